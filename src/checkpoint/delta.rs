@@ -63,7 +63,8 @@ pub enum Provenance {
     /// The file was created or last modified before the task began, so it was moved, unpacked or compressed here.
     OlderThanTheTask {
         /// The [digest](FileContent::digest) of what the file held at the start, if it then lay at another path of the
-        /// project.
+        /// project. An undo that puts this content back may delete the file. `None` if the content came from anywhere
+        /// else.
         held: Option<u64>,
     },
     /// Another task patched the file too, and its part cannot be told apart.

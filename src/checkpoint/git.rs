@@ -1,4 +1,4 @@
-//! Starts git, which no other file does.
+//! Builds every git command. Those that are run through [`output`] are limited by [`TIMEOUT`].
 //!
 //! For a snapshot, the user's repository is only asked for lists, with commands that open no file of the work tree. So
 //! none of its filters, hooks or other programs run, and it may belong to another user.
@@ -227,7 +227,8 @@ impl RepositoryLayout {
     }
 }
 
-/// Why a file on the disk may differ from its blob, though it has the same size.
+/// Why a file on the disk may differ from its blob, other than in line endings. If both apply to a file, the later
+/// variant counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Conversion {
     /// Git itself changes the file's encoding, or expands `$Id$`.

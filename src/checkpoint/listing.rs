@@ -23,7 +23,7 @@ pub const STAGING_PREFIX: &str = ".route-codex-restoring";
 pub const LARGEST_FILE: u64 = 8 << 20;
 /// The most files, not counting the ignored, that a work tree may hold. A snapshot gives up past this.
 const MOST_FILES: usize = 500_000;
-/// How many files are looked at in one ignored folder.
+/// The most ignored files that are looked at: in a whole work tree at the start, and in each ignored folder afterwards.
 const MOST_IGNORED_FILES: usize = 100_000;
 
 /// Files by their paths in a work tree, each with its metadata.

@@ -16,7 +16,8 @@
 //!
 //! - A *root* is the project, or another folder that Codex lets the task write to.
 //! - A *work tree* is a repository without those inside it, or a plain folder. Each root has at least one.
-//! - A *watched* file is one that git tracks, or that no rule ignores. Of any other file, no content is kept.
+//! - A *watched* file is one that git tracks, or that no rule ignores. A rule that the task itself wrote hides only
+//!   what looks like a tool's. No other file's content is stored, though the judge may get a *preview* of a new one.
 //! - A [*stamp*](crate::platform::stamp::Stamp) is a file's size, time of change and id. A write changes it.
 //! - A *step* is one edit that an undo or a redo is to make.
 //!

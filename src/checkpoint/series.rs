@@ -8,7 +8,7 @@ use super::delta::{Delta, FileEdit, FolderEdit};
 /// The changes of some tasks in one folder, joined so that they can be shown or undone in one step.
 pub struct Series {
     /// The joined delta, from before the oldest task to after the newest.
-    pub change: Delta,
+    pub delta: Delta,
     /// The paths that were edited between two of the tasks in a way that cannot be separated from their work. Undoing
     /// the series loses those edits.
     pub entangled: Vec<PathBuf>,
@@ -18,7 +18,7 @@ impl Series {
     /// Joins these deltas, which are given newest first.
     pub fn of(deltas: impl IntoIterator<Item = Delta>) -> Self {
         let mut deltas = deltas.into_iter();
-        let mut series = Self { change: deltas.next().unwrap_or_default(), entangled: Vec::new() };
+        let mut series = Self { delta: deltas.next().unwrap_or_default(), entangled: Vec::new() };
         for earlier in deltas {
             series.prepend(earlier);
         }
@@ -27,8 +27,8 @@ impl Series {
 
     /// Extends the series back over the task before it.
     fn prepend(&mut self, earlier: Delta) {
-        let change = &mut self.change;
-        let mut edits: BTreeMap<_, _> = change.edits.drain(..).map(|edit| (edit.path.clone(), edit)).collect();
+        let joined = &mut self.delta;
+        let mut edits: BTreeMap<_, _> = joined.edits.drain(..).map(|edit| (edit.path.clone(), edit)).collect();
         for first in earlier.edits {
             // A loss outranks a later edit of its path: it is the sign that another file may be an only copy.
             if first.is_a_loss() {
@@ -49,28 +49,28 @@ impl Series {
                 self.entangled.push(first.path.clone());
                 first.before.clone()
             };
-            let joined = FileEdit {
+            let both = FileEdit {
                 before,
                 omission: later.omission.into_iter().chain(first.omission).min(),
                 is_proven: later.is_proven && first.is_proven,
                 provenance: first.provenance.or(later.provenance),
                 ..later
             };
-            if joined.before != joined.after || !joined.can_be_restored() {
-                edits.insert(first.path, joined);
+            if both.before != both.after || !both.can_be_restored() {
+                edits.insert(first.path, both);
             }
         }
-        change.edits = edits.into_values().collect();
+        joined.edits = edits.into_values().collect();
         for FolderEdit { path, before, after } in earlier.folders {
-            match change.folders.iter_mut().find(|later| later.path == path) {
+            match joined.folders.iter_mut().find(|later| later.path == path) {
                 Some(later) => later.before = before,
-                None => change.folders.push(FolderEdit { path, before, after }),
+                None => joined.folders.push(FolderEdit { path, before, after }),
             }
         }
-        change.folders.retain(|folder| folder.before != folder.after);
-        change.folders.sort_by(|one, other| one.path.cmp(&other.path));
-        change.other_roots.extend(earlier.other_roots);
-        change.moved_refs.extend(earlier.moved_refs);
-        change.commits.extend(earlier.commits);
+        joined.folders.retain(|folder| folder.before != folder.after);
+        joined.folders.sort_by(|one, other| one.path.cmp(&other.path));
+        joined.other_roots.extend(earlier.other_roots);
+        joined.moved_refs.extend(earlier.moved_refs);
+        joined.commits.extend(earlier.commits);
     }
 }

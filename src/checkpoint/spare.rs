@@ -54,16 +54,17 @@ pub fn spelt_in_two_ways(delta: &Delta) -> Vec<PathBuf> {
 }
 
 /// The steps of a plan that would destroy something which is not surely the task's, with the reason for each.
-/// `is_undone` says whether a path of the delta will hold what it held before the task, once the plan is carried out.
+/// `will_be_restored` says whether a path of the delta will hold what it held before the task, once the plan is carried
+/// out.
 ///
 /// A step is always safe if the file is empty, is proven the agent's, is a cache or an installed dependency, or holds
 /// what the undo puts back at some path.
 pub fn unsafe_steps(
     delta: &Delta,
     plan: &RestorePlan,
-    is_undone: impl Fn(&Path) -> bool,
+    will_be_restored: impl Fn(&Path) -> bool,
 ) -> Vec<(PathBuf, SpareReason)> {
-    let restored = delta.edits.iter().filter(|edit| edit.can_be_restored() && is_undone(&edit.path));
+    let restored = delta.edits.iter().filter(|edit| edit.can_be_restored() && will_be_restored(&edit.path));
     let restored: HashSet<u64> = restored.filter_map(|edit| Some(edit.before.known()?.digest())).collect();
     let loss = delta.edits.iter().find(|edit| edit.is_a_loss() && !can_be_made_again(&delta.root, &edit.path));
     let overwritten: HashSet<_> =

@@ -107,10 +107,15 @@ impl Snapshot {
     }
 
     /// What the files that only the checks have written held at the start, by their full paths.
-    pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
+    pub async fn start_of_what_only_checks_wrote(&self) -> Result<Vec<(PathBuf, FileState)>> {
         let mut all = Vec::new();
         for tree in &self.trees {
-            all.extend(tree.before_checks().await?.into_iter().map(|(path, state)| (tree.git.root.join(path), state)));
+            all.extend(
+                tree.start_of_what_only_checks_wrote()
+                    .await?
+                    .into_iter()
+                    .map(|(path, state)| (tree.git.root.join(path), state)),
+            );
         }
         Ok(all)
     }
@@ -126,7 +131,7 @@ impl Snapshot {
     }
 
     /// A digest of the files' stamps at the last delta, or after the checks. It differs once any file has been written.
-    pub fn state(&self) -> u64 {
+    pub fn stamps_digest(&self) -> u64 {
         self.trees.iter().map(|tree| tree.stamps_digest).fold(0, u64::wrapping_add)
     }
 

@@ -43,23 +43,23 @@ impl Checkpoints {
         Ok(self.undo_of(task)?.is_some_and(|undo| undo.kind == LabelKind::Undone))
     }
 
-    /// An attempt's change, if an undo of several tasks would take it in. That passes over a task that is undone, and
+    /// An attempt's delta, if an undo of several tasks would take it in. That passes over a task that is undone, and
     /// one that seems only to have read, since its changes may be the user's own.
-    pub fn change_left_to_undo(&self, attempt: &CheckpointLabel) -> Result<Option<Delta>> {
+    pub fn delta_left_to_undo(&self, attempt: &CheckpointLabel) -> Result<Option<Delta>> {
         if self.is_undone(&attempt.task)? {
             return Ok(None);
         }
-        let change = self.read(&attempt.id)?;
-        Ok((!change.seems_only_read).then_some(change))
+        let delta = self.read(&attempt.id)?;
+        Ok((!delta.seems_only_read).then_some(delta))
     }
 
-    /// Counts which of these tasks still have work in the files: a change is [left to undo](Self::change_left_to_undo),
+    /// Counts which of these tasks still have work in the files: a delta is [left to undo](Self::delta_left_to_undo),
     /// and its undo would not be [idle](Restoration::is_idle).
     pub fn count_still_in_the_files(&self, tasks: &[TaskId]) -> Result<usize> {
         let mut count = 0;
         for attempt in last_attempts(self.labels()?).filter(|attempt| tasks.contains(&attempt.task)) {
-            if let Some(change) = self.change_left_to_undo(&attempt)? {
-                count += usize::from(!self.plan_undo(&attempt, &change)?.is_idle());
+            if let Some(delta) = self.delta_left_to_undo(&attempt)? {
+                count += usize::from(!self.plan_undo(&attempt, &delta)?.is_idle());
             }
         }
         Ok(count)
@@ -87,9 +87,9 @@ impl Checkpoints {
         let plan = loop {
             wanted.edits.retain(|edit| !spared.contains_key(&edit.path));
             let plan = RestorePlan::of(&wanted);
-            let is_undone =
+            let will_be_restored =
                 |path: &Path| !spared.contains_key(path) && !plan.blocked.iter().any(|blocked| blocked == path);
-            let more = spare::unsafe_steps(delta, &plan, is_undone);
+            let more = spare::unsafe_steps(delta, &plan, will_be_restored);
             if more.is_empty() {
                 break plan;
             }

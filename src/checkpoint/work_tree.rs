@@ -246,7 +246,7 @@ impl WorkTree {
     }
 
     /// What the files that only the checks have written held at the start.
-    pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
+    pub async fn start_of_what_only_checks_wrote(&self) -> Result<Vec<(PathBuf, FileState)>> {
         let is_unignored =
             |path: &&PathBuf| self.start.stat(path).is_some() || self.watched_left_by_checks.contains(*path);
         let paths: Vec<_> = self.left_by_checks.keys().filter(is_unignored).collect();

@@ -1,4 +1,5 @@
-//! Takes all the steps of a [`RestorePlan`], or none of them. This is the one way in which we write to a project.
+//! Takes the steps of a [`RestorePlan`], and tries to take them back if one fails. This is the one way in which we
+//! write to a project.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
@@ -101,7 +102,7 @@ pub fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
 fn create(file: &Path, content: &FileContent) -> io::Result<()> {
     match content.kind {
         FileKind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),
-        FileKind::File => files::create_private(file).map(drop),
+        FileKind::File => files::create_for_project(file).map(drop),
     }
 }
 

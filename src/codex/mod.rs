@@ -1,6 +1,6 @@
 //! This room holds all that we assume about the Codex CLI: its command line, config, protocols and files. When a new
-//! version of Codex changes one of those, the change belongs here. The room only reads and writes Codex's formats;
-//! other rooms decide what to do about what it finds.
+//! version of Codex changes one of those, the change belongs here. The room also finds and questions Codex, and builds
+//! the commands that run it. Other rooms decide on routing and verdicts.
 //!
 //! A run passes through the room in this order:
 //!

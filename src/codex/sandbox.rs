@@ -24,7 +24,7 @@ use crate::terms::ThreadId;
 /// What a command may reach: files, the network and environment variables.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rights {
-    /// Codex's permission profile. Codex calls it opaque, so it is passed on as it came.
+    /// Codex's permission profile. Codex calls it opaque, so we touch only its `type`, `network` and `file_system`.
     profile: Value,
     /// The arguments that give `codex sandbox` a session's `shell_environment_policy`.
     environment_policy: Option<Vec<OsString>>,
@@ -86,7 +86,8 @@ impl Rights {
     /// Codex provides one through its network proxy, which also lets through whatever the user's config allows. No
     /// loopback is asked for, therefore, if any config mentions that proxy, or cannot be read.
     pub fn with_loopback(self, codex_home: &Path, folder: &Path) -> Self {
-        let wants_loopback = system::SANDBOX_OFFERS_LOOPBACK && !may_configure_network_proxy(codex_home, folder);
+        let wants_loopback =
+            system::SANDBOX_CAN_ALLOW_ONLY_LOOPBACK && !may_configure_network_proxy(codex_home, folder);
         Self { wants_loopback, ..self }
     }
 
@@ -113,8 +114,8 @@ impl Rights {
         self.is_restricted() && self.profile["network"] != "enabled"
     }
 
-    /// Gives these rights and a loopback as a permission profile, in the language of Codex's config. `None` if no loopback
-    /// is wanted, or if that language cannot give exactly the same rights to files.
+    /// Gives these rights and a loopback as a permission profile, in the language of Codex's config. `None` if no
+    /// loopback is wanted, or if that language cannot give exactly the same rights to files.
     fn loopback_profile(&self) -> Option<toml::Table> {
         if !self.wants_loopback || !self.lacks_network() {
             return None;
@@ -195,7 +196,7 @@ impl Rights {
 
     /// A command that runs a script in `cwd`, confined as the agent's own commands would be. `None` if the shell cannot
     /// be prepared, or `cwd` cannot be named to the sandbox.
-    pub fn shell(&self, program: &Program, cwd: &Path, script: &Script<'_>) -> Option<Command> {
+    pub fn shell(&self, program: &Program, cwd: &Path, script: &ShellCommand<'_>) -> Option<Command> {
         const PROFILE: &str = "route_codex_checks";
         let loopback = self.loopback_profile();
         let mut variables = script.variables.to_vec();
@@ -221,7 +222,7 @@ impl Rights {
             command.arg("--").arg(shell);
             command
         } else {
-            program.without_secrets(Command::new(shell))
+            program.with_run_environment(Command::new(shell))
         };
         command.args(arguments).current_dir(cwd);
         Some(process::under(&self.wrapper, command))
@@ -229,7 +230,7 @@ impl Rights {
 }
 
 /// A command line for [`Rights::shell`] to run, with its banner and variables.
-pub struct Script<'a> {
+pub struct ShellCommand<'a> {
     /// A line that is printed from inside the sandbox before the script runs, which shows that the sandbox started.
     pub banner: &'a str,
     /// The command line, for the shell.

@@ -88,12 +88,15 @@ impl ShownThread {
     }
 }
 
+/// What the agent of a [`ShownThread`] is doing.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ShownAgent {
+    /// This is `ready` while the agent waits for the user. No other value matters to us.
     state: String,
 }
 
+/// The model of a [`ShownThread`], in the words of Codex's own status line.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ShownModel {
@@ -102,6 +105,7 @@ struct ShownModel {
     service_tier_display_name: Option<String>,
 }
 
+/// Where a [`ShownThread`] works.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ShownWorkspace {

@@ -6,7 +6,7 @@ use crate::jev::Consultation;
 use crate::jev::client::JevError;
 use crate::jev::question::QUESTION_VERSION;
 use crate::jev::route::Reach;
-use crate::ledger::records::{Competence, JevRecord, QuestionAsked};
+use crate::ledger::records::{Competence, JevRecord, QuestionAuthor};
 use crate::terms::prices::Prices;
 use crate::terms::protocol::State;
 use crate::terms::{Pair, Reason};
@@ -15,10 +15,10 @@ use crate::terms::{Pair, Reason};
 const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 
 /// Whose question Jev is put: ours if we ask it directly, and otherwise the decider service's.
-pub fn question_asked(reach: Reach) -> QuestionAsked {
+pub fn question_author(reach: Reach) -> QuestionAuthor {
     match reach {
-        Reach::Directly(_) => QuestionAsked::Ours(QUESTION_VERSION),
-        Reach::ThroughService => QuestionAsked::ByService,
+        Reach::Directly(_) => QuestionAuthor::Ours(QUESTION_VERSION),
+        Reach::ThroughService => QuestionAuthor::ByService,
     }
 }
 

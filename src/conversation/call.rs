@@ -12,7 +12,7 @@ use super::questions::{Occasion, Purpose};
 use super::state::Conversation;
 use super::tap::{billed_tier, priced};
 use super::task::Task;
-use super::threads::{Opening, Thread, ThreadActivity};
+use super::threads::{Thread, ThreadActivity, ThreadOpening};
 use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::jev::Consultation;
@@ -46,14 +46,14 @@ impl Conversation {
         context: &mut Context<'_>,
     ) {
         self.choices.note_client(switches.client);
-        let mut call = self.follow(incoming, switches.off, context);
+        let mut call = self.take_input(incoming, switches.off, context);
         match (call.caller, call.envelope.kind) {
             (Caller::Judge(_), CallKind::Prewarm) => {}
             (Caller::Judge(_), _) => call.step = Step::Verification,
             (_, CallKind::Turn) => {
                 let root = self.threads.root_or_new();
-                call.step = root.listen(&call);
-                let opening = std::mem::replace(&mut root.opening, Opening::InUse);
+                call.step = root.update_request(&call);
+                let opening = std::mem::replace(&mut root.opening, ThreadOpening::InUse);
                 self.choices.note_turn(&call.host, opening, &root.transcript, switches.pin);
             }
             (_, CallKind::Subagent) => call.step = Step::ToolStep,
@@ -232,7 +232,7 @@ impl Conversation {
 
     /// Brings the call's thread up to date with its input, and hands what is new there to [`privacy`](super::privacy).
     /// The step and the task in the result are placeholders, which [`Self::call_began`] replaces.
-    fn follow(&mut self, incoming: IncomingCall<'_>, off: bool, context: &Context<'_>) -> CallContext {
+    fn take_input(&mut self, incoming: IncomingCall<'_>, off: bool, context: &Context<'_>) -> CallContext {
         let IncomingCall { envelope, input, transport, caller } = incoming;
         let is_followed = caller == Caller::Codex
             && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
@@ -243,7 +243,7 @@ impl Conversation {
             _ => &mut unfollowed,
         };
         let is_first_sight = transcript.items().next().is_none();
-        let news = transcript.follow(input);
+        let news = transcript.take_input(input);
         // A call that is not followed, such as a review's, can still bring the output of tools.
         let may_have_read_files = is_followed || (caller == Caller::Codex && transcript.has_output());
         if may_have_read_files && context.rules.may_ask_jev() && !news.is_empty() {
@@ -253,7 +253,7 @@ impl Conversation {
                 is_only_output: news.iter().all(|&index| matches!(transcript.item(index), Item::ToolOutput { .. })),
             });
             if is_root && is_first_sight && transcript.has_output() {
-                self.privacy.note_resumed();
+                self.privacy.reinspect_past();
             }
         }
         let effort = transcript.updated_effort().unwrap_or(&envelope.pair.effort);
@@ -278,8 +278,8 @@ impl Conversation {
 
     /// Decides a call, unless its task's project has yet to be read, or it is not yet known whether Jev may be asked.
     fn decide_or_wait(&mut self, id: CallId, call: CallContext, context: &mut Context<'_>) {
-        let awaits_project = call.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
-        let awaits_inspection = call.is_work() && self.privacy.is_undecided();
+        let awaits_project = call.is_by_main_agent() && self.task.as_ref().is_some_and(Task::is_preparing);
+        let awaits_inspection = call.is_by_any_agent() && self.privacy.is_undecided();
         if awaits_project || awaits_inspection {
             self.calls.insert(id, OpenCall::AwaitingFacts(call));
         } else {
@@ -290,8 +290,8 @@ impl Conversation {
     /// Puts a call through the gates, and then either sends it or has it wait for Jev.
     fn decide(&mut self, id: CallId, mut call: CallContext, context: &mut Context<'_>) {
         let retried_route = self.take_up_first_try(&mut call, context);
-        if call.is_work() && !call.off {
-            if self.dispatcher().rescue_retry(id, &call, context) {
+        if call.is_by_any_agent() && !call.off {
+            if self.dispatcher().preempt_routing(id, &call, context) {
                 return;
             }
             if let Some(task) = &mut self.task {
@@ -328,7 +328,7 @@ impl Conversation {
     /// If Codex is retrying a call and the user has not spoken since, gives the retry the step of the first try, and
     /// returns that try's route if it can be kept.
     fn take_up_first_try(&mut self, call: &mut CallContext, context: &Context<'_>) -> Option<Route> {
-        if !call.is_work() {
+        if !call.is_by_any_agent() {
             return None;
         }
         let first_try = self.threads.unfinished_call(call)?;
@@ -364,7 +364,7 @@ impl Conversation {
         let Some(id) = &call.thread else { return };
         let Some(thread) = self.threads.get_mut(id) else { return };
         thread.note_ending(sent, record);
-        if !call.is_work() {
+        if !call.is_by_any_agent() {
             return;
         }
         if let Some(task) = &mut self.task {

@@ -145,10 +145,10 @@ impl Calls {
     }
 
     /// Whether the agent or one of its sub-agents has a call open.
-    pub fn has_work(&self) -> bool {
+    pub fn has_an_agents_call(&self) -> bool {
         self.open.values().any(|open| match open {
-            OpenCall::AwaitingFacts(call) | OpenCall::AwaitingJev { call, .. } => call.is_work(),
-            OpenCall::Sent(sent) => sent.call.is_work(),
+            OpenCall::AwaitingFacts(call) | OpenCall::AwaitingJev { call, .. } => call.is_by_any_agent(),
+            OpenCall::Sent(sent) => sent.call.is_by_any_agent(),
             OpenCall::Unread { .. } => false,
         })
     }
@@ -162,7 +162,9 @@ impl Calls {
     /// The pair that is answering this thread just now.
     pub fn pair_under_way(&self, thread: &ThreadId) -> Option<&Pair> {
         self.open.values().find_map(|open| match open {
-            OpenCall::Sent(SentCall { call, route, .. }) if call.is_work() && call.thread.as_ref() == Some(thread) => {
+            OpenCall::Sent(SentCall { call, route, .. })
+                if call.is_by_any_agent() && call.thread.as_ref() == Some(thread) =>
+            {
                 Some(&route.pair)
             }
             _ => None,
@@ -203,7 +205,7 @@ impl CallContext {
     }
 
     /// Whether the agent makes the call, in the user's own thread.
-    pub fn is_turn(&self) -> bool {
+    pub fn is_by_main_agent(&self) -> bool {
         self.caller == Caller::Codex && self.envelope.kind == CallKind::Turn
     }
 
@@ -213,8 +215,8 @@ impl CallContext {
     }
 
     /// Whether the agent or one of its sub-agents makes the call.
-    pub fn is_work(&self) -> bool {
-        self.is_turn() || self.is_subagent()
+    pub fn is_by_any_agent(&self) -> bool {
+        self.is_by_main_agent() || self.is_subagent()
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::context::{Context, RunRules};
 use super::messages::{ClientThread, Effect, ProjectFacts};
 use super::task::Task;
-use super::threads::Opening;
-use crate::routing::mandate::{Mandates, Pin};
+use super::threads::ThreadOpening;
+use crate::routing::mandate::{MandateEvidence, Pin};
 use crate::routing::policy::layered;
 use crate::routing::transcript::Transcript;
 use crate::routing::{Budget, Policy};
@@ -15,7 +15,7 @@ use crate::terms::{BudgetLimit, BudgetUse, DayBudget, Pair, Usd};
 /// The user's wishes as they hold in one conversation, whether they came from a file, a command or a client.
 pub struct UserChoices {
     /// Which pairs the user picked. In the TUI, the registry carries these from one conversation to the next.
-    pub mandates: Mandates,
+    pub mandates: MandateEvidence,
     /// The user's policy, with the settings of the latest task's project laid over it.
     policy: Policy,
     /// How much of the policy's budget was used when that was last read.
@@ -25,7 +25,7 @@ pub struct UserChoices {
 }
 
 impl UserChoices {
-    pub fn new(mandates: Mandates, policy: Policy) -> Self {
+    pub fn new(mandates: MandateEvidence, policy: Policy) -> Self {
         Self { mandates, policy, budget_use: BudgetUse::default(), client: None }
     }
 
@@ -58,14 +58,14 @@ impl UserChoices {
     /// Works out from a call of the user's thread whether the user has picked a pair, in the TUI or with `pin`.
     ///
     /// A client's thread is left to [`Self::note_project`], because its client says what was picked.
-    pub fn note_turn(&mut self, host: &Pair, opening: Opening, transcript: &Transcript, pin: Option<Pin>) {
+    pub fn note_turn(&mut self, host: &Pair, opening: ThreadOpening, transcript: &Transcript, pin: Option<Pin>) {
         if self.client.is_some() {
             return;
         }
         // A thread that already has answers at its first turn was resumed, on a pair that nobody chose just now.
         match opening {
-            Opening::Prewarmed(restored) if transcript.has_output() => self.mandates.not_chosen(&restored),
-            Opening::Unseen if transcript.has_output() => self.mandates.not_chosen(host),
+            ThreadOpening::Prewarmed(restored) if transcript.has_output() => self.mandates.not_chosen(&restored),
+            ThreadOpening::Unseen if transcript.has_output() => self.mandates.not_chosen(host),
             _ => {}
         }
         if !transcript.in_plan_mode() {

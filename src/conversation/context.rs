@@ -18,7 +18,7 @@ use crate::terms::{Check, Detection, Pair, Reason, RunId, SignIn, Unverified, Ve
 pub struct Context<'a> {
     pub rules: &'a RunRules,
     pub now: Timestamp,
-    /// What the run has learnt of the upstream. It is the only thing that one conversation learns from another.
+    /// What the run has learnt of the upstream. Conversations share only this, and in the TUI the user's mandate.
     pub upstream: &'a mut UpstreamHealth,
     pub numbers: &'a mut Numbers,
     /// The effects that the event has led to so far, in the order in which they are to be run.

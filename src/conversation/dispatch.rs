@@ -79,21 +79,21 @@ impl Dispatcher<'_> {
     /// Tells the call's thread and task that it is going out, and on which route.
     fn note_decision(&mut self, call: &CallContext, route: &Route, menu: &Menu, context: &mut Context<'_>) {
         let mut last_answer = None;
-        if call.is_work()
+        if call.is_by_any_agent()
             && let Some(thread) = self.threads.of_mut(call)
         {
             last_answer = thread.last_answer.clone();
             thread.note_decision(call, route);
         }
-        if call.is_turn()
+        if call.is_by_main_agent()
             && let Some(task) = &mut self.task
             && task.number == call.task
         {
             task.go_on(last_answer, context);
             let passes_over_frontier = menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
             let jev_declined_frontier = route.source == PairSource::Jev && passes_over_frontier;
-            let is_on_root = route.source == PairSource::Takeover || route.pair == menu.root;
-            task.note_decision(jev_declined_frontier, is_on_root, context);
+            let is_on_takeover_pair = route.source == PairSource::Takeover || route.pair == menu.root;
+            task.note_decision(jev_declined_frontier, is_on_takeover_pair, context);
         }
     }
 
@@ -122,7 +122,7 @@ impl Dispatcher<'_> {
     /// A takeover's edit with the task's handover in place of the failed attempts, where that can be done. A strong
     /// model that inherits a weak one's history does little better than the weak one did.
     fn without_failed_attempts(&self, call: &CallContext, edit: Option<Edit>, context: &Context<'_>) -> Option<Edit> {
-        if call.is_turn()
+        if call.is_by_main_agent()
             && let Some(handover) = self.task.as_ref().and_then(|task| task.handover.as_ref())
             && let Some(root) = self.threads.root()
         {
@@ -162,7 +162,7 @@ impl Dispatcher<'_> {
             ..CallRecord::new(call.task.0, call.transport, call.arrived)
         };
         let mut snapshot = None;
-        if call.is_work() {
+        if call.is_by_any_agent() {
             if let Some(thread) = self.threads.of(call) {
                 record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);
                 record.tool_results = thread.transcript.answered_tool_calls() as u32;

@@ -82,11 +82,13 @@ impl Dispatcher<'_> {
         self.leave_to_codex(id, &failed, &error, is_edited && after_output, context);
     }
 
-    /// Deals with a call that Codex is retrying, if it has failed too often: sends it on the host, or gives up the
-    /// correction. Gives whether an order was given; if not, the call is to be decided as usual.
-    pub fn rescue_retry(&mut self, id: CallId, call: &CallContext, context: &mut Context<'_>) -> bool {
+    /// Settles the two kinds of call that are not routed afresh. One that belongs to an abandoned correction is
+    /// answered. A retry that has failed too often is sent on the host, or its correction is given up.
+    ///
+    /// Gives whether an order was given. If not, the call is to be decided as usual.
+    pub fn preempt_routing(&mut self, id: CallId, call: &CallContext, context: &mut Context<'_>) -> bool {
         // A correction that was given up had asked for a tool before it failed, so Codex has come back with the result.
-        if call.is_turn()
+        if call.is_by_main_agent()
             && let Some(answer) = self.task.as_ref().and_then(|task| task.closing_answer())
         {
             context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
@@ -141,7 +143,7 @@ impl Dispatcher<'_> {
         context: &mut Context<'_>,
     ) {
         let break_off = Effect::Order { call: id, order: Order::BreakOff };
-        if must_be_retried && !failed.call.is_work() {
+        if must_be_retried && !failed.call.is_by_any_agent() {
             return context.emit(break_off);
         }
         let is_correction = self.is_correction(&failed.call);
@@ -179,7 +181,7 @@ impl Dispatcher<'_> {
         if self.is_correction(&failed.call) {
             return self.give_up_correction(id, why, context);
         }
-        if failed.call.is_work()
+        if failed.call.is_by_any_agent()
             && let Some(unfinished) = self.threads.unfinished_call(&failed.call)
         {
             unfinished.route = failed.route;
@@ -199,7 +201,7 @@ impl Dispatcher<'_> {
 
     /// Whether the agent makes this call only because we sent it back.
     fn is_correction(&self, call: &CallContext) -> bool {
-        call.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
+        call.is_by_main_agent() && self.task.as_ref().is_some_and(|task| task.is_correcting())
     }
 }
 

@@ -46,8 +46,9 @@ pub struct Job {
     pub usual_tests: UsualTests,
     /// The pair that reads the change, or `None` to go by the checks alone.
     pub judge: Option<Pair>,
-    /// Whether the judge's word alone can fail the work. It cannot if any of that ran on a stronger model.
-    pub judge_may_fail: bool,
+    /// Whether the judge's word alone can fail the work: no stronger or unknown model took part, or the worker of a
+    /// planned task made the last patch.
+    pub judge_can_reject: bool,
     /// Whether this job repeats the last one with another judge, so that the checks need not run again.
     pub reuses_checks: bool,
     /// Whether an earlier task of the thread may have left work that has yet to pass.
@@ -61,7 +62,8 @@ pub struct Job {
     pub piped_data: Option<Arc<str>>,
     /// The assistant's last message before the request, which may be what a "yes" agrees to.
     pub proposal: Option<Arc<str>>,
-    /// The questions that the agent's answer ended on, without the rest of what it said.
+    /// The questions in the agent's last answer, without the rest of what it said. With no judge, these are only the
+    /// ones in its last paragraph.
     pub closing_question: Option<String>,
     /// When the work began, which may be in an earlier task.
     pub began: Timestamp,
@@ -97,7 +99,7 @@ pub enum IfUnchanged {
 /// What came of a [`Job`].
 pub struct JobOutcome {
     /// The examination, or the reason why none took place.
-    pub finding: Result<Examination, Unverified>,
+    pub examination: Result<Examination, Unverified>,
     /// Advice about the user's setup, which is given only once in a run.
     pub hint: Option<String>,
     /// What the user should know about this attempt.

@@ -58,7 +58,8 @@ pub enum Event<'a> {
     },
     /// The answer to [`Effect::LookAhead`]: Codex has the response, and is running its tools.
     ToolsRunning { thread: ThreadId, off: bool },
-    /// Codex has run the Stop hook, which now waits for an [`Effect::Hook`].
+    /// Codex has run the Stop hook, which now waits for an [`Effect::Hook`]. None follows if the turn is not the
+    /// current task's, or if the task moves on meanwhile. The session then lets the turn end.
     TurnStopped { stop: StopInput, off: bool },
     /// An app-server has told its client that a turn is complete.
     TurnCompleted { turn: TurnId },
@@ -114,7 +115,7 @@ pub enum Effect {
     /// Store a record.
     Record(Box<Record>),
     /// Show the user the end of a failed check's output, with the attempt that was just recorded.
-    ShowLastLines(TaskNumber, LastLines),
+    KeepLastLines(TaskNumber, LastLines),
     /// Tell the user something later, with the summary of the task or the run.
     Notice(String),
     /// Tell the user something at once, because it should not wait for the summary.
@@ -142,7 +143,8 @@ pub enum Caller {
     Judge(TaskNumber),
 }
 
-/// What the user has asked for by other ways than the request itself, as it stands when a call begins.
+/// What reaches a call by other ways than its request, as it stands when the call begins: the user's `off` and `pin`,
+/// and what an app-server's client has said of the thread.
 #[derive(Clone, Debug, Default)]
 pub struct Switches {
     /// Whether routing is off, by `--off` or by `route-codex off`.
@@ -191,8 +193,8 @@ pub struct ProjectFacts {
 pub struct Inspection {
     /// The user's thread.
     pub root: ThreadId,
-    /// Whether the thread had a past before this run, which then has to be looked up too.
-    pub is_resumed: bool,
+    /// Whether the thread's past has to be inspected too, because it was resumed or the rules were replaced.
+    pub includes_past: bool,
     /// What the conversation has done since the last inspection.
     pub trails: Vec<Trail>,
     pub privacy_context: PrivacyContext,

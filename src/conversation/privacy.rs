@@ -21,7 +21,7 @@ pub struct Privacy {
     /// The folders of the latest trail.
     folders: Vec<PathBuf>,
     /// Whether the next inspection has to look up the thread's past too. A resumed history may have lost some of that.
-    is_resumed: bool,
+    includes_past: bool,
 }
 
 /// What the inspections have found so far.
@@ -61,8 +61,8 @@ impl Privacy {
     }
 
     /// Has the next inspection look up the thread's past, because the thread was resumed or the rules may have changed.
-    pub fn note_resumed(&mut self) {
-        self.is_resumed = true;
+    pub fn reinspect_past(&mut self) {
+        self.includes_past = true;
     }
 
     pub fn is_private(&self) -> bool {
@@ -95,7 +95,7 @@ impl Privacy {
         }
         context.emit(Effect::Inspect(Box::new(Inspection {
             root: root.clone(),
-            is_resumed: std::mem::take(&mut self.is_resumed),
+            includes_past: std::mem::take(&mut self.includes_past),
             trails: std::mem::take(&mut self.trails),
             privacy_context: std::mem::take(privacy_context),
         })));

@@ -138,7 +138,7 @@ impl Questions {
         };
         let requested_version = context.rules.jev.as_ref().and_then(|jev| {
             let version = if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned };
-            jev.reach.pin(version)
+            jev.reach.pinned_version(version)
         });
         let record = JevRecord {
             task: task.0,

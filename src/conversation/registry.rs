@@ -14,7 +14,7 @@ use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::paid_tools::PaidToolCaller;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::ledger::records::{CallRecord, Record};
-use crate::routing::mandate::{Mandates, Pin};
+use crate::routing::mandate::{MandateEvidence, Pin};
 use crate::routing::policy::{Settings, layered};
 use crate::routing::upstream::UpstreamHealth;
 use crate::routing::{Budget, Policy};
@@ -48,13 +48,13 @@ pub struct Conversations {
     upstream: UpstreamHealth,
     numbers: Numbers,
     /// The mandates that a new conversation starts with. In the TUI, the user takes them along from thread to thread.
-    mandates: Mandates,
+    mandates: MandateEvidence,
     /// The user's threads, latest first. They are remembered after their conversations have been let go.
     recent_threads: Vec<ThreadId>,
 }
 
 impl Conversations {
-    pub fn new(rules: RunRules, mandates: Mandates) -> Self {
+    pub fn new(rules: RunRules, mandates: MandateEvidence) -> Self {
         Self {
             rules,
             open: HashMap::new(),
@@ -232,7 +232,7 @@ impl Conversations {
     pub fn reconfigure(&mut self, rules: RunRules) {
         self.rules = RunRules { default_model: self.rules.default_model.clone(), ..rules };
         self.upstream = self.upstream.for_another_account();
-        self.open.values_mut().for_each(|conversation| conversation.privacy.note_resumed());
+        self.open.values_mut().for_each(|conversation| conversation.privacy.reinspect_past());
     }
 
     /// Takes in what a call tells of the run as a whole, before its own conversation hears of it.

@@ -68,8 +68,8 @@ impl Assessor<'_> {
     /// The prompt goes through the same gates and the same screen for secrets as that call will.
     pub fn foresee(&self, request: &str, host: &Pair, context: &Context<'_>) -> Option<State> {
         let mut thread = Thread::default();
-        thread.transcript.follow(&[RawItem::new(&json!({"role": "user", "content": request}).to_string())]);
-        thread.transcript.listen(&TurnId::default());
+        thread.transcript.take_input(&[RawItem::new(&json!({"role": "user", "content": request}).to_string())]);
+        thread.transcript.update_request(&TurnId::default());
         let call = first_call(host, context);
         let offer = self.offer(&call, &thread, context);
         let gate = self.situation(&call, &thread, &offer, context).gate(|| {
@@ -82,8 +82,8 @@ impl Assessor<'_> {
         }
     }
 
-    /// Whether the agent's next call goes to Root. It does not if the user chose the model, which then makes every
-    /// attempt.
+    /// Whether the agent's next call begins the last attempt, on the takeover's pair. It does not if the user chose
+    /// the model, which then makes every attempt.
     pub fn next_call_takes_over(&self, context: &Context<'_>) -> bool {
         let Some(call) = self.threads.root().and_then(|root| root.last_turn_call.as_ref()) else { return false };
         let (gate, _) = self.assess(call, StateOptions::PLAIN, context);
@@ -111,7 +111,8 @@ impl Assessor<'_> {
             None => admission.menu(policy, prices),
         };
         let options = if policy.uses_jev {
-            let frontier_is_open = call.is_turn() && self.task.is_some_and(|task| task.escalation().frontier_is_open());
+            let frontier_is_open =
+                call.is_by_main_agent() && self.task.is_some_and(|task| task.escalation().frontier_is_open());
             menu.options(thread.current.as_ref(), frontier_is_open)
         } else {
             vec![menu.baseline.clone()]

@@ -166,7 +166,7 @@ impl Task {
         if has_passed {
             context.notice("a sub-agent went on working after a PASS, which was withdrawn");
         }
-        let seemed_a_question = self.record(context).is_question() && self.used_tools;
+        let seemed_a_question = self.record(context).changed_nothing() && self.used_tools;
         if has_passed || seemed_a_question || self.is_verifying() {
             self.leave_unverified(Unverified::SubagentAtWork, context);
         }
@@ -284,10 +284,10 @@ impl Task {
     /// Notes the route of a call in a correction, which uses up any offer of the frontier.
     ///
     /// Under a mandate the last attempt does not run on Root, and then the record does not speak of a takeover.
-    pub fn note_decision(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
+    pub fn note_decision(&mut self, jev_declined_frontier: bool, is_on_takeover_pair: bool, context: &mut Context<'_>) {
         let Stage::Correcting { escalation, .. } = &mut self.stage else { return };
         escalation.call_decided(jev_declined_frontier);
-        if escalation.takeover().is_some() && !is_on_root && self.history.takeover.is_some() {
+        if escalation.takeover().is_some() && !is_on_takeover_pair && self.history.takeover.is_some() {
             self.history.takeover = None;
             self.save(context);
         }

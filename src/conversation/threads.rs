@@ -42,7 +42,7 @@ pub struct Thread {
     pub last_turn_call: Option<Box<CallContext>>,
     /// How a sub-agent came by its model. It is `None` for the root, and for a sub-agent whose spawning we did not see.
     pub model_origin: Option<ModelOrigin>,
-    pub opening: Opening,
+    pub opening: ThreadOpening,
     /// What other agents call a sub-agent, such as `/root/scout`.
     agent_path: Option<String>,
     /// Whether another agent has interrupted this one, and it has begun no call since. A call that was open at the
@@ -58,7 +58,7 @@ pub struct Thread {
 /// At the first turn this tells on which pair a resumed thread was restored, so that the pair is not taken for one that
 /// the user has just picked.
 #[derive(Default)]
-pub enum Opening {
+pub enum ThreadOpening {
     /// No call of the thread has been seen.
     #[default]
     Unseen,
@@ -165,8 +165,8 @@ impl Threads {
     pub fn note_request(&mut self, envelope: &Envelope, now: Timestamp) -> Option<&mut Thread> {
         let thread = self.by_id.entry(envelope.thread.clone()?).or_default();
         thread.last_active = now;
-        if envelope.kind == CallKind::Prewarm && matches!(thread.opening, Opening::Unseen) {
-            thread.opening = Opening::Prewarmed(envelope.pair.clone());
+        if envelope.kind == CallKind::Prewarm && matches!(thread.opening, ThreadOpening::Unseen) {
+            thread.opening = ThreadOpening::Prewarmed(envelope.pair.clone());
         }
         Some(thread)
     }
@@ -225,7 +225,7 @@ impl Threads {
             thread.editor = editor;
         }
         if let Some((request, exchange)) = request {
-            thread.transcript.serve(request, exchange);
+            thread.transcript.work_for_parent(request, exchange);
         }
     }
 
@@ -298,8 +298,8 @@ impl Threads {
 
 impl Thread {
     /// Takes in what the user has newly said in a call of this thread, and tells what kind of step the call is.
-    pub fn listen(&mut self, call: &CallContext) -> Step {
-        let step = self.transcript.listen(&call.envelope.turn.clone().unwrap_or_default());
+    pub fn update_request(&mut self, call: &CallContext) -> Step {
+        let step = self.transcript.update_request(&call.envelope.turn.clone().unwrap_or_default());
         self.host = Some(call.host.clone());
         if step == Step::UserTurn {
             self.activity = ThreadActivity::Idle;
@@ -318,7 +318,7 @@ impl Thread {
                 self.activity = ThreadActivity::Calling(first);
             }
         }
-        self.last_turn_call = call.is_turn().then(|| call.clone().into());
+        self.last_turn_call = call.is_by_main_agent().then(|| call.clone().into());
     }
 
     /// Takes in how one sending of a call ended.
@@ -340,8 +340,8 @@ impl Thread {
         };
         // A fresh takeover was not sent the whole history, so its count of tokens does not measure that.
         let was_fresh = edit.as_ref().is_some_and(|edit| edit.handover.is_some());
-        self.transcript.settle(status, if was_fresh { None } else { record.usage.total() });
-        if !call.is_work() {
+        self.transcript.note_call_ended(status, if was_fresh { None } else { record.usage.total() });
+        if !call.is_by_any_agent() {
             return;
         }
         self.current = record.pair();

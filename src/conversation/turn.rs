@@ -69,7 +69,7 @@ impl Conversation {
         // The log can be in another turn already, since a `!command` is a turn too and may begin at once.
         let names_our_turn = ended_turn.is_some_and(|turn| self.task_of_turn(turn).is_some());
         // Where the log names no turn, an open call shows that the end which it tells of was an earlier turn's.
-        let is_quiet = turn_is_over && !self.calls.has_work();
+        let is_quiet = turn_is_over && !self.calls.has_an_agents_call();
         if names_our_turn || is_quiet {
             self.turn_ended(context);
         }
@@ -112,7 +112,8 @@ impl Conversation {
         }
         // If the thread has moved on meanwhile, the finding is about work that is no longer the latest.
         let Some(task) = self.task.as_mut().filter(|task| task.number == number) else { return };
-        let has_failed = outcome.finding.as_ref().is_ok_and(|finding| finding.attempt.verdict == Verdict::Fail);
+        let has_failed =
+            outcome.examination.as_ref().is_ok_and(|examination| examination.attempt.verdict == Verdict::Fail);
         let is_past_budget = has_failed && self.choices.limit_reached(context).is_some();
         if is_past_budget {
             self.choices.announce_limit(task, context);
@@ -125,7 +126,7 @@ impl Conversation {
             return;
         }
         let judge = verify::judge(&self.threads, context);
-        let step = match outcome.finding {
+        let step = match outcome.examination {
             Err(why) => {
                 task.leave_unverified(why, context);
                 HookStep::EndTurn(number)
@@ -138,15 +139,15 @@ impl Conversation {
                     "the provider would not serve the judge's model, so your own judged; \
                      `route-codex config set verify.judge sol/low` names another",
                 );
-                let judge_may_fail = task.work().may_be_failed_by(judge.as_ref(), &context.rules.prices);
-                HookStep::Verify(Job { judge, judge_may_fail, reuses_checks: true, ..job }.into())
+                let judge_can_reject = task.work().can_be_rejected_by(judge.as_ref(), &context.rules.prices);
+                HookStep::Verify(Job { judge, judge_can_reject, reuses_checks: true, ..job }.into())
             }
             Ok(Examination { attempt, defect, facts, handover, last_lines, files }) => {
                 task.note_files(files, context);
                 let answer = self.threads.root().and_then(|root| root.last_answer.clone()).unwrap_or_default();
                 let policy = if is_past_budget { None } else { Some(self.choices.policy()) };
                 let correction = task.take_verdict(attempt, defect, answer, policy, context);
-                context.emit(Effect::ShowLastLines(number, last_lines));
+                context.emit(Effect::KeepLastLines(number, last_lines));
                 let takeover = task.escalation().takeover();
                 match correction {
                     Some(correction) => {
@@ -219,7 +220,7 @@ impl Conversation {
             task,
             thread: is_resumed.then_some(root_id),
             folders: self.choices.folders_of(transcript),
-            last_words: if call.is_turn() { transcript.request().last().cloned() } else { None },
+            last_words: if call.is_by_main_agent() { transcript.request().last().cloned() } else { None },
         });
         task
     }

@@ -61,7 +61,7 @@ pub fn job_for(
         snapshot: task.snapshot(),
         checks: [rules.flag_checks.clone(), configured].concat(),
         usual_tests,
-        judge_may_fail: work.may_be_failed_by(judge.as_ref(), &context.rules.prices),
+        judge_can_reject: work.can_be_rejected_by(judge.as_ref(), &context.rules.prices),
         closing_question: root.last_answer.as_deref().and_then(|answer| closing_question(answer, judge.is_some())),
         judge,
         reuses_checks: false,
@@ -95,7 +95,7 @@ fn if_unchanged(task: &Task, root: &Thread, context: &Context<'_>) -> IfUnchange
     // A cheaper model than the user's may have stopped short of a change that the request called for.
     let prices = &context.rules.prices;
     let is_cheaper =
-        |model: &str, host: &str| prices.is_no_stronger(model, host) && !prices.is_no_stronger(host, model);
+        |model: &str, host: &str| prices.is_no_dearer_model(model, host) && !prices.is_no_dearer_model(host, model);
     let ran_on_cheaper_model =
         root.host.as_ref().is_some_and(|host| task.work().models.iter().any(|model| is_cheaper(model, &host.model)));
     if task.needs_change() && ran_on_cheaper_model && root.transcript.surroundings().can_write() {

@@ -98,9 +98,9 @@ impl Work {
     ///
     /// A judge never sends back a stronger model than itself. Work that a planner began and a worker finished counts as
     /// the worker's.
-    pub fn may_be_failed_by(&self, judge: Option<&Pair>, prices: &Prices) -> bool {
+    pub fn can_be_rejected_by(&self, judge: Option<&Pair>, prices: &Prices) -> bool {
         let Some(judge) = judge else { return false };
-        let none_is_stronger = self.models.iter().all(|model| prices.is_no_stronger(model, &judge.model));
+        let none_is_stronger = self.models.iter().all(|model| prices.is_no_dearer_model(model, &judge.model));
         self.was_last_edited_by_a_worker || (none_is_stronger && !self.has_unknown_models)
     }
 }

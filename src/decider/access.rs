@@ -19,8 +19,9 @@ pub struct DeciderAccess {
 /// The names that a request may give in its `Host` header.
 enum AllowedHosts {
     Any,
-    /// The listed names, and those that no web site can have: IP addresses, and names without a dot.
-    LocalAnd(Vec<String>),
+    /// The listed names, any IP address, and any name without a dot. A web page that reaches us by DNS rebinding has to
+    /// use a public domain name, which has a dot.
+    Restricted(Vec<String>),
 }
 
 /// Why [`DeciderAccess`] refused a request.
@@ -43,7 +44,7 @@ impl DeciderAccess {
     pub fn new(address: IpAddr, auth: Option<Credential>, allowed_hosts: Vec<String>) -> Self {
         let relies_on_loopback = address.is_loopback() && auth.is_none();
         let hosts = if relies_on_loopback || !allowed_hosts.is_empty() {
-            AllowedHosts::LocalAnd(allowed_hosts)
+            AllowedHosts::Restricted(allowed_hosts)
         } else {
             AllowedHosts::Any
         };
@@ -69,7 +70,7 @@ impl AllowedHosts {
     /// Whether a `Host` header is allowed. A web site can point its own name at us, but that name has a dot, which
     /// `localhost` and a container's service name lack.
     fn include(&self, header: &[u8]) -> bool {
-        let Self::LocalAnd(allowed) = self else { return true };
+        let Self::Restricted(allowed) = self else { return true };
         let Some(name) = host_name(header) else { return false };
         let is_address = name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
         is_address || !name.contains('.') || allowed.contains(&name)

@@ -66,8 +66,8 @@ struct OpenConnections {
 }
 
 impl OpenConnections {
-    /// Waits until fewer than `limit` connections are open. The oldest are dismissed, so that idle connections cannot
-    /// keep a new client out.
+    /// Waits until fewer than `limit` connections are open. The oldest are dismissed first, idle or not, so that
+    /// no connection can keep a new client out.
     async fn make_room(&mut self, limit: usize) {
         while self.tasks.try_join_next().is_some() {}
         self.keep_open.retain(|sender| !sender.is_closed());

@@ -114,8 +114,8 @@ impl Service {
     async fn decide(&self, request: Request, deadline: Instant) -> Result<Decision, NoDecision> {
         let DeciderSettings { mode, model, .. } = &self.settings;
         self.access.admit(request.headers()).map_err(NoDecision::Denied)?;
-        // The state is read before joining the queue, so that a slow sender holds up no decision, and so that a request
-        // that waits holds only its trimmed state, and not its whole body.
+        // The state is read before joining the queue, so that a slow sender holds no permit to call Jev, and a request
+        // that waits holds only its trimmed state. A slow sender can still delay other large bodies.
         let fitted = self.read_state(request.into_body()).await?;
         let questions = mode.questions(&fitted.state);
         let call = self.jev.ask(model, &fitted.state, &questions);

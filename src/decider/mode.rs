@@ -50,7 +50,7 @@ impl DeciderMode {
     }
 
     /// Turns Jev's reply to [`Self::questions`] into a decision. `None` if the choice cannot be used. A rating that
-    /// cannot be used is left out, and never taken for zero.
+    /// cannot be used gives no [`Assessment`], and is never taken for zero: `rules` mode then skips its floor.
     pub fn decide(self, reply: &Reply, FittedState { state, assessment_partial }: &FittedState) -> Option<Decision> {
         let score = if has_something_to_rate(state) { reply.score(COMPETENCE_ID) } else { None };
         let (id, _) = self.choice_question();

@@ -38,18 +38,19 @@ impl Queue {
         }
     }
 
-    /// Makes `call` once it has a permit, or never starts it if [`Self::wait_for_permit`] refuses. A call that has
-    /// started is not cut short here, even at `deadline`.
+    /// Makes `call` once it has a permit, or never starts it if [`Self::wait_for_permit`] refuses. Once the call
+    /// has started, it is for the caller to enforce `deadline`, by dropping this future.
     pub async fn run<T>(&self, deadline: Instant, call: impl Future<Output = T>) -> Result<T, TooLate> {
         let _permit = self.wait_for_permit(deadline).await?;
-        let mut stopwatch = Stopwatch { latencies: &self.latencies, started: Instant::now(), is_answered: false };
+        let mut stopwatch = Stopwatch { latencies: &self.latencies, started: Instant::now(), has_returned: false };
         let answer = call.await;
-        stopwatch.is_answered = true;
+        stopwatch.has_returned = true;
         Ok(answer)
     }
 
     /// Takes a free permit if the time left is enough for a usual call, or if no other call is under way. With none
-    /// free, waits for one, but only for as long as [`RecentLatencies::longest_wait`] allows.
+    /// free, waits for one for as long as [`RecentLatencies::longest_wait`] allows, and refuses at once if the wait is
+    /// expected to be longer.
     async fn wait_for_permit(&self, deadline: Instant) -> Result<SemaphorePermit<'_>, TooLate> {
         let time_left = || deadline.saturating_duration_since(Instant::now());
         if let Ok(permit) = self.permits.try_acquire() {
@@ -87,16 +88,17 @@ impl Drop for QueuePlace<'_> {
 struct Stopwatch<'a> {
     latencies: &'a Mutex<RecentLatencies>,
     started: Instant,
-    is_answered: bool,
+    /// Whether the call returned, with a reply or an error, before it was dropped.
+    has_returned: bool,
 }
 
 impl Drop for Stopwatch<'_> {
     fn drop(&mut self) {
         let mut latencies = self.latencies.lock();
-        if self.is_answered {
-            latencies.note_answer(self.started.elapsed());
+        if self.has_returned {
+            latencies.note_duration(self.started.elapsed());
         } else {
-            latencies.note_no_answer(self.started.elapsed());
+            latencies.note_cut_short(self.started.elapsed());
         }
     }
 }
@@ -109,7 +111,7 @@ struct RecentLatencies {
 }
 
 impl RecentLatencies {
-    fn note_answer(&mut self, taken: Duration) {
+    fn note_duration(&mut self, taken: Duration) {
         if self.calls.len() == CALLS_REMEMBERED {
             self.calls.pop_front();
         }
@@ -118,9 +120,9 @@ impl RecentLatencies {
 
     /// Notes a call that was cut short. It would have taken longer, so it counts as twice its time. One that was cut
     /// sooner than the median tells nothing, and is ignored.
-    fn note_no_answer(&mut self, after: Duration) {
+    fn note_cut_short(&mut self, after: Duration) {
         if after >= self.median() {
-            self.note_answer(after * 2);
+            self.note_duration(after * 2);
         }
     }
 
@@ -155,7 +157,7 @@ mod tests {
     #[tokio::test]
     async fn what_would_be_late_is_refused_at_once_and_the_rest_waits() {
         let queue = Queue::new(2);
-        queue.latencies.lock().note_answer(MINUTE);
+        queue.latencies.lock().note_duration(MINUTE);
         let call = |time_left| Box::pin(queue.run(Instant::now() + time_left, std::future::pending::<()>()));
 
         // Each call is kept, and so holds the permit or the place that it got.
@@ -187,15 +189,15 @@ mod tests {
     #[test]
     fn the_estimate_follows_jev_and_not_one_odd_call() {
         let mut latencies = RecentLatencies::default();
-        (0..100).for_each(|_| latencies.note_answer(SECOND));
-        latencies.note_answer(SECOND * 60);
-        (0..100).for_each(|_| latencies.note_no_answer(SECOND / 10));
+        (0..100).for_each(|_| latencies.note_duration(SECOND));
+        latencies.note_duration(SECOND * 60);
+        (0..100).for_each(|_| latencies.note_cut_short(SECOND / 10));
         assert_eq!(latencies.expected_wait(16, 32), SECOND / 2);
         assert_eq!(latencies.longest_wait(SECOND * 3), SECOND);
 
-        (0..9).for_each(|_| latencies.note_no_answer(SECOND * 3));
+        (0..9).for_each(|_| latencies.note_cut_short(SECOND * 3));
         assert_eq!(latencies.median(), SECOND * 6, "Jev has slowed down");
-        (0..8).for_each(|_| latencies.note_answer(SECOND));
+        (0..8).for_each(|_| latencies.note_duration(SECOND));
         assert_eq!(latencies.median(), SECOND, "Jev has recovered");
     }
 }

@@ -28,7 +28,8 @@ pub struct DeciderSettings {
     pub endpoint: Endpoint,
     /// How long a whole request may take, queueing included.
     pub timeout: Duration,
-    /// The size to which a state is trimmed before Jev sees it. It is in bytes, though `JEV_MAX_STATE_TOKENS` sets it.
+    /// The size in bytes to which a state is trimmed before Jev sees it. Despite its name, `JEV_MAX_STATE_TOKENS` is
+    /// read as bytes, with no conversion.
     pub state_budget: usize,
     /// How many calls to Jev may be under way at once.
     pub concurrency: usize,

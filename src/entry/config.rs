@@ -189,12 +189,13 @@ impl Config {
     }
 
     /// Keeps checks at least as confined as they were at the launch, since an agent that can write the config could
-    /// otherwise free them. Returns whether that took back a change.
+    /// otherwise free them. The loopback may still be turned on where the sandbox has its own, which leads nowhere.
+    /// Returns whether that took back a change.
     pub fn confine_as(&mut self, at_launch: &VerifySettings) -> bool {
         let VerifySettings { network, loopback, sandbox, .. } = &mut self.verify;
         let wanted = (*network, *loopback, *sandbox);
         *network &= at_launch.network;
-        *loopback &= at_launch.loopback || system::SANDBOX_HAS_OWN_LOOPBACK;
+        *loopback &= at_launch.loopback || system::SANDBOX_ISOLATES_LOOPBACK;
         *sandbox |= at_launch.sandbox;
         wanted != (*network, *loopback, *sandbox)
     }
@@ -266,7 +267,7 @@ fn read_config_file<Parsed: DeserializeOwned + Default>(home: &Home) -> Result<P
 /// Allows loopback only on a system whose sandbox has a loopback of its own. Elsewhere it would open the machine's
 /// services to a check.
 fn loopback_if_private(loopback: bool) -> bool {
-    loopback && system::SANDBOX_HAS_OWN_LOOPBACK
+    loopback && system::SANDBOX_ISOLATES_LOOPBACK
 }
 
 fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {

@@ -100,7 +100,7 @@ impl JevAccess {
     /// provider's, since the providers always need one.
     pub fn keyless() -> Result<Option<Self>> {
         let endpoint = Endpoint { url: Provider::TypeSafe.url(&Environment::default())?, credential: None };
-        let is_own = Provider::at(&endpoint.url).is_none();
+        let is_own = Provider::owning(&endpoint.url).is_none();
         Ok(is_own.then_some(Self { reach: Reach::Directly(Provider::TypeSafe), endpoint, variable: None }))
     }
 

@@ -127,7 +127,7 @@ impl Plan {
     /// What all runs have spent since local midnight, and the account's quota. The store is read on the first call
     /// only. If there are no records to read, nothing counts as spent.
     pub fn budget_use(&self) -> &BudgetUse {
-        self.budget_use.get_or_init(|| self.read_budget_use().unwrap_or_default())
+        self.budget_use.get_or_init(|| self.tell_budget_use_if_set().unwrap_or_default())
     }
 
     /// The budget, if any, that a task would be past from its first call.
@@ -271,7 +271,7 @@ impl Plan {
         self.invocation.disabled_features.iter().any(|feature| feature == name)
     }
 
-    fn read_budget_use(&self) -> Option<BudgetUse> {
+    fn tell_budget_use_if_set(&self) -> Option<BudgetUse> {
         let now = ZonedDateTime::now();
         let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
         let store = Store::open_existing(&self.preferences.home.store_file()).or_log("cannot open the records")??;

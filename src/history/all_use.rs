@@ -109,7 +109,8 @@ impl AllUse {
             let event = events.next();
             let project = &events.log.cwd.as_deref().unwrap_or(Path::new(UNKNOWN)).to_string_lossy();
             let is_wanted = |at| filter.times().contains(&at) && filter.covers(project);
-            // A reading of the quota is not an event: `next` leaves it in the log, even when it finds no more events.
+            // A reading of the quota is not an event. `events.next()` stores the latest in `events.log.quota`, even
+            // when it gives `None`, so that is taken before the loop ends.
             if let Some((at, windows)) = events.log.quota.take()
                 && is_wanted(at)
             {

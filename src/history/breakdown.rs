@@ -26,8 +26,8 @@ pub struct Breakdown(BTreeMap<BreakdownKey, Sum>);
 pub struct BreakdownKey {
     pub day: Date,
     pub project: String,
-    /// The id of the user's own thread, as a label, or [`UNKNOWN`]. It is empty in the sums of `report summary`, which
-    /// does not tell sessions apart.
+    /// The id of the user's own thread, or [`UNKNOWN`]. A task with no call of the main agent's is put under the
+    /// thread of its first call. It is empty in the sums of `report summary`, which does not tell sessions apart.
     pub session: String,
     /// The model that served the calls, or a stand-in such as [`JEV`].
     pub model: String,

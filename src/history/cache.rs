@@ -10,8 +10,8 @@ use crate::terms::{Cost, Effort, Pair, Usage, Usd, names_model};
 
 /// How long a cache lasts after its last write.
 const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
-/// How many calls of the thread a cache lasts for after its last write.
-const LOOKBACK_CALLS: u64 = 20;
+/// How many further calls of the thread can read a cache after its last write, whichever pairs they run on.
+const LIFETIME_CALLS: u64 = 20;
 /// The models that keep their cache when the effort changes. By the catalog of Codex 0.177.3, they take a new effort as
 /// an item of the input.
 const ONE_CACHE_FOR_ALL_EFFORTS: [&str; 6] =
@@ -108,7 +108,7 @@ impl Caches {
     /// How much more a call with this usage cost because a switch of ours lost the cache.
     pub fn loss(&self, visit: CacheVisit<'_>, usage: &Usage, tier: Option<&str>, prices: &Prices) -> Cost {
         let Some(unswitched) = self.without_the_switch(visit, usage) else { return Cost::ZERO };
-        let [cold, warm] = [usage, &unswitched].map(|usage| price(&visit.pair.model, tier, usage, prices));
+        let [cold, warm] = [usage, &unswitched].map(|usage| price_or_standard(&visit.pair.model, tier, usage, prices));
         cold.zip(warm).map(|(cold, warm)| Usd(cold.0 - warm.0)).into()
     }
 
@@ -126,7 +126,7 @@ impl Caches {
     /// How many of a call's input tokens are in the cache that `pair` uses.
     fn cached(&self, pair: &Pair, tokens: CallTokens) -> u64 {
         let Some(CacheWrite { call, tokens: earlier }) = self.written.get(&cache_key(pair)) else { return 0 };
-        let is_found = self.calls - call < LOOKBACK_CALLS
+        let is_found = self.calls - call < LIFETIME_CALLS
             && tokens.at.duration_since(earlier.at) <= LIFETIME
             && !self.has_been_compacted(tokens);
         if is_found { earlier.input.min(tokens.input) } else { 0 }
@@ -140,8 +140,9 @@ impl Caches {
     }
 }
 
-/// The price of a usage on a model. As in a live run, a model that lacks the tier runs without it.
-pub fn price(model: &str, tier: Option<&str>, usage: &Usage, prices: &Prices) -> Option<Usd> {
+/// The price of a usage on a model at a tier. If the model lacks that tier, this is its standard price, since a live
+/// run would drop the tier.
+pub fn price_or_standard(model: &str, tier: Option<&str>, usage: &Usage, prices: &Prices) -> Option<Usd> {
     prices.cost(model, tier, usage).or_else(|| prices.cost(model, None, usage))
 }
 

@@ -86,10 +86,10 @@ impl<'a> History<'a> {
     }
 
     /// Starts reading a thread's log, or gives `None` if it can no longer be opened. For speed, the conversation's
-    /// items and the agent's commands are skipped, unless the caller clears [`Log::reads_only_usage`].
+    /// items and the agent's commands are skipped, unless the caller clears [`Log::skips_items_and_commands`].
     pub fn read(&self, thread: &LoggedThread) -> Option<PastEvents<'_>> {
         let mut log = Log::open(thread.files.clone())?;
-        log.reads_only_usage = true;
+        log.skips_items_and_commands = true;
         Some(PastEvents { turn_began: log.started, log, history: self })
     }
 
@@ -137,6 +137,7 @@ impl Iterator for PastEvents<'_> {
         };
         match self.history.proxied.model_known_from(&self.log.id, self.turn_began, at) {
             ModelKnownFrom::OurRecords => return Some((at, PastEvent::RecordedCall)),
+            // The call came through us, but its record was pruned. A paid tool's price depends on no model.
             ModelKnownFrom::Nowhere if !call.is_paid_tool() => call.model = Some(PRUNED.into()),
             ModelKnownFrom::Nowhere | ModelKnownFrom::CodexLog => {}
         }

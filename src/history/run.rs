@@ -67,14 +67,15 @@ pub struct CallReport {
     pub jev_second_opinion: Option<JevRecord>,
 }
 
-/// How a task was routed, as its calls show. The figures of different modes are never pooled.
+/// How a task was routed, as its calls show. The figures of different modes are never pooled. A task may fit several
+/// modes, and [`Self::of`] says which then counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskMode {
     /// We chose the pair for some call.
     Routed,
-    /// Jev's choices were recorded, and not followed.
+    /// Jev's choices were recorded and not followed, because of `--shadow` or because a required proof was lacking.
     Shadow,
     /// Routing was switched off.
     Off,

@@ -29,8 +29,8 @@ impl Turns {
     }
 }
 
-/// The ids of the tasks whose turns the user has taken back in Codex, as by Esc-Esc, which leaves the project as it is.
-/// `files` holds the log of the one thread that is searched.
+/// The ids of the tasks whose turns the user has reverted in Codex, as with Esc-Esc. That rewinds the thread, but does
+/// not restore the project's files. `files` holds the log of the one thread that is searched.
 pub fn reverted_tasks(store_file: &Path, files: Vec<PathBuf>) -> Result<Vec<TaskId>> {
     let reverted: Vec<_> =
         LoggedTurn::all_in(files).into_iter().filter(|turn| turn.is_reverted).map(|turn| turn.id).collect();

@@ -73,7 +73,7 @@ impl Adviser {
     /// with no price.
     pub fn rough_cost(&self, input_tokens: u64, prices: &Prices) -> Option<Usd> {
         let usage = ReplyUsage { input_tokens: Some(input_tokens), output_tokens: Some(0), cost: None };
-        list_price(&self.reach.pin(&self.version)?, usage, prices)
+        list_price(&self.reach.pinned_version(&self.version)?, usage, prices)
     }
 
     /// Asks a decider service. Its choice has to be one of the branches, and an assessment that was not asked for is

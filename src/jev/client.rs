@@ -142,7 +142,8 @@ impl JevError {
         matches!(self, Self::Broken | Self::Timeout | Self::Status(504) | Self::Malformed | Self::OtherVersion)
     }
 
-    /// Whether the failure may be temporary, so that the next request could fare better with no action by the user.
+    /// Whether it is worth asking the next question of a batch. It is not after a failure that is taken to last: a bad
+    /// key or version, HTTP 402 to 404, or no connection, which usually means a wrong address.
     pub fn may_be_temporary(self) -> bool {
         let needs_another_key = matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_));
         let lasts =

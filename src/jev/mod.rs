@@ -8,7 +8,7 @@
 //!   among, each with the description that [`question::branches`] gives it.
 //! - [`Adviser::consult`] adds the [`question`], and sends one request through the [`client`], under a deadline.
 //! - [`reply`] checks that the answer names one of the options and that its figures make sense, and [`version`] that
-//!   it came from the *pinned* version of Jev, which is the one that the config names.
+//!   it names no other version of Jev than the *pinned* one, which is the config's.
 //! - The caller gets a [`Consultation`]: the [`Advice`](adviser::Advice) or a [`JevError`](client::JevError), with the
 //!   usage and the time taken.
 //!

@@ -1,7 +1,7 @@
 //! Holds the wording of every question that is put to Jev, and describes the options that it chooses among.
 //!
 //! Jev is asked to recognise a kind of work, which it can see, and not to pick a model, which it knows nothing about.
-//! A word that several descriptions share draws Jev's probability to all of them, so each has words of its own.
+//! A word that several descriptions share draws Jev's probability to all of them, so descriptions avoid sharing words.
 
 use indexmap::IndexMap;
 use serde::Serialize;
@@ -141,7 +141,8 @@ fn tiers(weakest_first: &[&Pair]) -> Vec<Family> {
     weakest_first.iter().enumerate().map(tier).collect()
 }
 
-/// The two descriptions of the work that suits one tier.
+/// The two descriptions of the work that suits one [tier](tiers), which is a family of models. This has nothing to do
+/// with a service tier.
 struct TierWork {
     /// The description of the tier's weakest option.
     usual: &'static str,

@@ -91,7 +91,8 @@ pub struct ChoiceAnswer {
 impl ChoiceAnswer {
     /// Whether this is a choice among `options` whose figures, where it has any, make sense.
     ///
-    /// The probabilities come rounded to two places, so their sum may miss 1, and the choice need not show the largest.
+    /// The probabilities come rounded to two places, so their sum may miss 1. The choice is not checked to be the
+    /// likeliest.
     fn is_sound(&self, options: &IndexMap<String, String>) -> bool {
         let is_share = |figure: &f64| (0.0..=1.0).contains(figure);
         let is_distribution = |shares: &BTreeMap<String, f64>| {

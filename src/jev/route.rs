@@ -26,7 +26,7 @@ pub enum Reach {
 impl Reach {
     /// Returns the pinned version: the `configured` one, under the provider's name for it. `None` for a decider
     /// service, which chooses its own.
-    pub fn pin(self, configured: &str) -> Option<String> {
+    pub fn pinned_version(self, configured: &str) -> Option<String> {
         match self {
             Self::Directly(provider) => Some(provider.name_for_configured(configured)),
             Self::ThroughService => None,
@@ -78,7 +78,7 @@ impl Provider {
     }
 
     /// Returns the provider whose own domain a URL is in. `None` for any other server, such as a gateway.
-    pub fn at(url: &Url) -> Option<Self> {
+    pub fn owning(url: &Url) -> Option<Self> {
         let host = url.domain()?.trim_end_matches('.');
         let is_under =
             |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
@@ -97,7 +97,7 @@ impl Provider {
     /// The URL's domain decides. Behind a gateway the form of the key does, and if neither tells, it is `self`.
     pub fn serving(self, endpoint: &Endpoint) -> Self {
         let by_key = endpoint.credential.as_ref().and_then(Credential::issuer);
-        Self::at(&endpoint.url).or(by_key).unwrap_or(self)
+        Self::owning(&endpoint.url).or(by_key).unwrap_or(self)
     }
 
     /// Translates a version from the user's config as [`Self::name_for`] does, after trimming and lowercasing it.

@@ -10,8 +10,8 @@ pub fn is_alias(version: &str) -> bool {
 
 /// Whether the `resolved` name, which answered, is a version of Jev other than the `pinned` one.
 ///
-/// Only the numbers that both names give are compared. Any version satisfies an alias, and none satisfies a pin that
-/// names a look-alike.
+/// Only the numbers that both names give are compared. Any version satisfies an alias without numbers, such as
+/// `jev-latest`, and none satisfies a pin that names a look-alike.
 pub fn is_mismatch(resolved: &str, pinned: &str) -> bool {
     let Some(resolved_numbers) = version_numbers(resolved) else { return false };
     let Some(pinned_numbers) = version_numbers(pinned) else { return !is_alias(pinned) };

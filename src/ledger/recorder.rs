@@ -61,7 +61,7 @@ struct OpenTask {
     notices: Vec<String>,
     /// How many of `notices` a turn's line has shown.
     shown_notices: usize,
-    /// The ids of the task's turn, once [`Recorder::name_turn`] has given them.
+    /// The ids of the task's turn, once [`Recorder::note_turn_at_work`] has given them.
     ids: Option<TurnIds>,
     /// The verdict with which the turn was last logged, or `None` if its end is still to be logged.
     logged_verdict: Option<(Verdict, Option<Unverified>)>,
@@ -165,7 +165,7 @@ impl Recorder {
 
     /// Keeps the end of each check's output for the turn's line and the conclusion. It is tool output, so it is never
     /// stored.
-    pub fn show_last_lines(&self, task: u32, last_lines: LastLines) {
+    pub fn keep_last_lines(&self, task: u32, last_lines: LastLines) {
         if let Some(open) = self.state.lock().open_tasks.get_mut(&task) {
             open.last_lines = last_lines;
         }
@@ -188,7 +188,7 @@ impl Recorder {
 
     /// Notes the ids of a task's turn as one of its calls goes out. A call shows that the turn is at work, so its end
     /// is due to be logged again, even if an earlier end already was.
-    pub fn name_turn(&self, task: u32, thread: &ThreadId, turn: &TurnId) {
+    pub fn note_turn_at_work(&self, task: u32, thread: &ThreadId, turn: &TurnId) {
         if let Some(open) = self.state.lock().open_tasks.get_mut(&task) {
             open.ids = Some(TurnIds { thread: thread.clone(), turn: turn.clone() });
             open.logged_verdict = None;
@@ -302,8 +302,8 @@ impl RunState {
                 self.pace.follow(call.sent_at(), &call.quota);
                 self.count(call.task, |totals| totals.add_call(call));
             }
-            Record::JevAsked(_, question) => self.count(question.task, Totals::add_question),
-            Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.add_answer(answer)),
+            Record::JevAsked(_, question) => self.count(question.task, Totals::begin_question),
+            Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.settle_question(answer)),
             Record::JevUsed(..) => {}
         }
         if let Some(all_records) = &mut self.all_records {

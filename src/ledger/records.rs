@@ -91,7 +91,7 @@ pub struct RunRecord {
     pub sign_in: SignIn,
     /// The version of Jev that we asked for. It is `None` with a decider service, which does not say which it asks for.
     pub jev_version: Option<String>,
-    pub question_version: QuestionAsked,
+    pub question_version: QuestionAuthor,
     /// The version of our routing rules.
     pub policy_version: u32,
     /// The date of the price list from which the run's costs were worked out.
@@ -121,14 +121,14 @@ pub enum PlaceInComparison {
 /// Who wrote the question that was put to Jev. It is stored as the version of our question, or as null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
-pub enum QuestionAsked {
+pub enum QuestionAuthor {
     /// Our own question, in this version.
     Ours(u32),
     /// A decider service's own question, to which no confidence floor applies.
     ByService,
 }
 
-impl QuestionAsked {
+impl QuestionAuthor {
     pub fn our_version(self) -> Option<u32> {
         match self {
             Self::Ours(version) => Some(version),
@@ -194,9 +194,8 @@ impl TaskRecord {
         matches!(self.unverified, Some(Unverified::Unfinished | Unverified::Cancelled | Unverified::SubagentAtWork))
     }
 
-    /// Whether the task changed nothing, and so had nothing to verify, as when the user only asked something. This has
-    /// nothing to do with a question to Jev.
-    pub fn is_question(&self) -> bool {
+    /// Whether the task changed nothing, and so had nothing to verify, as when the user only asked something.
+    pub fn changed_nothing(&self) -> bool {
         self.unverified == Some(Unverified::NoChanges) && self.verifications.is_empty()
     }
 }

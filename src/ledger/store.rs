@@ -43,7 +43,7 @@ pub const SLOT_MICROSECONDS: i64 = 6 * 3_600_000_000;
 /// An open connection to the store.
 pub struct Store {
     connection: Connection,
-    /// The folder in which each live run holds its [claim](Self::claim).
+    /// The folder in which each live run holds its [claim](Self::protect_from_pruning).
     claims_folder: PathBuf,
 }
 
@@ -111,7 +111,7 @@ impl Store {
     }
 
     /// Protects a run from being pruned, until the returned value is dropped or the process is killed.
-    pub fn claim(path: &Path, run_id: &RunId) -> Result<ScratchFolder> {
+    pub fn protect_from_pruning(path: &Path, run_id: &RunId) -> Result<ScratchFolder> {
         ScratchFolder::create_in(&claims_folder(path), run_id.as_str())
     }
 

@@ -32,7 +32,7 @@ pub struct Sum {
     pub jev: Cost,
     /// The part of the cost that went to the judge.
     pub verification: Cost,
-    /// How many calls generated something.
+    /// How many calls may have generated output, the judge's among them.
     pub calls: usize,
     /// The input tokens, including the cached ones. Each count of tokens covers only what was reported.
     pub input_tokens: u64,

@@ -80,18 +80,18 @@ impl Totals {
         }
     }
 
-    /// Counts a question to Jev as under way, until [`Self::add_answer`] settles it.
-    pub fn add_question(&mut self) {
+    /// Counts a question to Jev as under way, until [`Self::settle_question`] settles it.
+    pub fn begin_question(&mut self) {
         self.unanswered_questions += 1;
     }
 
-    /// Settles a question that [`Self::add_question`] counted, and adds its cost.
-    pub fn add_answer(&mut self, answer: &JevRecord) {
+    /// Settles a question that [`Self::begin_question`] counted, and adds its cost.
+    pub fn settle_question(&mut self, answer: &JevRecord) {
         self.unanswered_questions = self.unanswered_questions.saturating_sub(1);
         self.add(SumEntry::Question(answer.cost_usd));
     }
 
-    /// Adds something that has ended. A [`SumEntry::Question`] counts as settled, unlike in [`Self::add_question`].
+    /// Adds something that has ended. A [`SumEntry::Question`] counts as settled, unlike in [`Self::begin_question`].
     pub fn add(&mut self, entry: SumEntry<'_>) {
         self.unpriced_questions += usize::from(matches!(entry, SumEntry::Question(None)));
         match entry {
@@ -123,7 +123,7 @@ impl Totals {
     }
 
     /// How many calls are listed in [`Self::by_pair`].
-    pub fn calls(&self) -> usize {
+    pub fn listed_calls(&self) -> usize {
         self.by_pair.values().map(|sum| sum.calls).sum()
     }
 
@@ -166,7 +166,7 @@ pub struct Overview {
     pub last_task: Option<TaskRecord>,
 }
 
-/// How a run's tasks ended, leaving out those that [had nothing to verify](TaskRecord::is_question).
+/// How a run's tasks ended, leaving out those that [had nothing to verify](TaskRecord::changed_nothing).
 #[derive(Clone, Default)]
 pub struct VerdictCounts {
     pub counts: BTreeMap<Verdict, usize>,
@@ -178,14 +178,15 @@ pub struct VerdictCounts {
 pub struct LatestTask {
     number: u32,
     pub task: TaskRecord,
-    /// The end of each check's output in the task's last attempt. It is empty for a run that was read from the store.
+    /// The end of each check's output in the task's latest verification. It is empty for a run that was read from the
+    /// store.
     pub last_lines: LastLines,
 }
 
 impl VerdictCounts {
     /// Counts a task. Tasks may come in any order.
     pub fn add(&mut self, number: u32, task: &TaskRecord, last_lines: &LastLines) {
-        if task.is_question() {
+        if task.changed_nothing() {
             return;
         }
         *self.counts.entry(task.verdict).or_default() += 1;

@@ -62,12 +62,12 @@ impl StoreWriter {
         self.send(WriterMessage::Record(record));
     }
 
-    /// What all runs have spent since a time, counting every record that was sent before this question.
+    /// What all runs have spent since a time, counting every record that was sent before this query.
     /// It is `None` if the store cannot be used.
     pub async fn spent_since(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<SpentByAllRuns> {
         let (answer, spent) = oneshot::channel();
         self.send(WriterMessage::Spent(SpentQuery { since, account, answer }));
-        // The thread drops a question that it cannot answer, and logs why.
+        // The thread drops a query that it cannot answer, and logs why.
         spent.await.ok()
     }
 
@@ -90,7 +90,8 @@ impl WriterThread {
     /// Writes the messages in batches. Rows that cannot be written stay pending, and are tried again with the next
     /// batch.
     fn run(mut self, messages: &Receiver<WriterMessage>) {
-        let mut claim = Store::claim(&self.store_file, &self.run_id).or_log("cannot protect the run from pruning");
+        let mut claim =
+            Store::protect_from_pruning(&self.store_file, &self.run_id).or_log("cannot protect the run from pruning");
         while let Ok(first) = messages.recv() {
             let mut finish = None;
             let mut queries = Vec::new();

@@ -1,7 +1,7 @@
 //! Reads and writes files, and resolves the paths that users type.
 //!
 //! Reading never hangs on a named pipe that stands where a file should, and its errors name the file but never show
-//! its content. The files that we keep are readable by their owner alone.
+//! a line of it. The files that we keep are readable by their owner alone.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 
 use super::os::disk;
 pub use super::os::disk::{
-    Attributes, Owner, append_private, attributes, birth_time, create_link, create_private, create_private_dir,
+    Attributes, Owner, append_private, attributes, birth_time, create_for_project, create_link, create_private_dir,
     is_same_file, mode, open_folder_lock, open_lock, owner, set_attributes, set_mode, set_owner,
 };
 use super::trace::OrLog;
@@ -101,7 +101,7 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 /// Parses `text`, which was read from `path`, as TOML. An error names the file, the line and the key, but never quotes
-/// the line, which could hold a secret.
+/// the line, which could hold a secret. It may quote a value of the wrong type, so it is for the user and not the log.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     // The parser would keep an editor's CRLF inside a string of several lines.
     let text = text.replace("\r\n", "\n");

@@ -105,6 +105,7 @@ pub async fn wait(
 /// Replaces this process with the command. Where the system cannot do that, this runs the command, and returns its exit
 /// code.
 pub async fn hand_over(command: &mut Command) -> Result<u8> {
+    // On Unix this returns only with an error. On Windows it does nothing, and the command runs as a child below.
     terminal::replace_process(command)?;
     Ok(exit_code(run(command, &mut Signals::catch()?, std::future::pending()).await?))
 }

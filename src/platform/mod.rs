@@ -19,8 +19,8 @@
 //!
 //! Outside a run, [`toml_file::TomlFile`] changes a setting in the user's config.
 //!
-//! The folders `unix` and `windows` hold what differs between systems. They have the same files with the same names in
-//! them, and the one that is compiled is known here as [`os`]. Other rooms see it chiefly through [`system`].
+//! The folders `unix` and `windows` hold what differs between systems. They have the same modules, which export the
+//! same names, and the one that is compiled is known here as [`os`]. Other rooms see it chiefly through [`system`].
 
 pub mod blocking;
 pub mod console;

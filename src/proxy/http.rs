@@ -239,6 +239,7 @@ impl HttpCall {
                 tokio::task::yield_now().await;
             }
         }
+        // The stream has ended. That is a failure only if the response had not completed.
         let step = self.call.fail(&UpstreamError::LOST);
         if step == ProxyStep::Forward {
             let _ = downstream.send(splitter.rest()).await;

@@ -1,4 +1,5 @@
-//! The loopback server between Codex and its upstream. It holds no credential: it forwards Codex's.
+//! The loopback server between Codex and its upstream. It has no credential of its own. It forwards Codex's, and keeps
+//! the headers of a WebSocket's handshake in memory, to open further sockets with.
 //!
 //! # The path of a request
 //!

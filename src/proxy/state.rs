@@ -20,7 +20,8 @@ use crate::terms::ThreadId;
 pub const REQUEST_LIMIT: usize = 128 << 20;
 /// The largest server-sent event that is read. A larger one passes unread.
 pub const EVENT_LIMIT: usize = 64 << 20;
-/// How long a response that is about to end is still read after Codex has gone, for its usage.
+/// How long a response that is about to end is still read after Codex has gone, for its usage: in all on a WebSocket,
+/// and for each chunk over HTTP. It also bounds the sending of a close frame.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many threads keep a [`ParsedPrefix`]. Each prefix holds a whole request, so their number is bounded.
 const PREFIXES_KEPT: usize = 16;

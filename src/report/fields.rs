@@ -94,14 +94,14 @@ pub struct Field {
 }
 
 /// The record from which a field is read, with the function that reads it. The function gives `None` for a value that
-/// is unknown or does not apply.
+/// is unknown or does not apply. The variant also decides whether the task's span or the call's gets the attribute.
 enum FieldSource {
     Run(fn(&RunRecord, &TaskReport) -> Option<FieldValue>),
     Task(fn(&TaskReport) -> Option<FieldValue>),
     Call(fn(&CallRecord) -> Option<FieldValue>),
     /// The request to Jev whose answer routed the call.
     Jev(fn(&JevRecord) -> Option<FieldValue>),
-    /// The whole row, for a field of a call that needs more than one record.
+    /// The whole row, for a field that needs more than one record, or that repeats a task's value on each call.
     Row(fn(&FieldRow<'_>) -> Option<FieldValue>),
 }
 

@@ -202,7 +202,7 @@ impl AddAssign for TaskSpend {
 
 impl TaskGroup {
     fn new(GroupSums(conditions, counts, inputs): GroupSums) -> Self {
-        let rate = |numerator: u64, left_out: u64| {
+        let per_task_excluding = |numerator: u64, left_out: u64| {
             let denominator = counts.tasks - left_out;
             TaskRate {
                 value: (denominator > 0).then(|| numerator as f64 / denominator as f64),
@@ -214,18 +214,18 @@ impl TaskGroup {
         let [known_cost, jev_cost] = [inputs.priced.cost, inputs.priced.jev].map(|cost| cost.cost_at_least_usd);
         Self {
             conditions,
-            completion_rate: rate(counts.passed, counts.unverified),
-            first_pass_rate: rate(inputs.first_passes, inputs.never_verified),
-            critical_failure_rate: rate(inputs.critical_failures, inputs.never_verified),
-            takeover_rate: rate(inputs.takeovers, 0),
+            completion_rate: per_task_excluding(counts.passed, counts.unverified),
+            first_pass_rate: per_task_excluding(inputs.first_passes, inputs.never_verified),
+            critical_failure_rate: per_task_excluding(inputs.critical_failures, inputs.never_verified),
+            takeover_rate: per_task_excluding(inputs.takeovers, 0),
             cost_per_task: inputs.all.cost.per(counts.tasks as usize),
             cost_per_verified_task: inputs.all.cost.per(counts.passed as usize),
-            frontier_tokens_per_task: rate(
+            frontier_tokens_per_task: per_task_excluding(
                 inputs.frontier.input_tokens.saturating_add(inputs.frontier.output_tokens),
                 inputs.tasks_of_unknown_frontier_use,
             ),
             jev_share_of_cost: (known_cost > Usd::ZERO).then(|| jev_cost.approximate() / known_cost.approximate()),
-            switches_per_task: rate(inputs.switches, 0),
+            switches_per_task: per_task_excluding(inputs.switches, 0),
             jev_latency_ms: Latency::of(&inputs.latencies),
             counts,
             cost: inputs.all.cost,

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::own_model::OwnModelComparison;
 use crate::history::breakdown::{Attribution, Breakdown, day_of, merge_maps};
 use crate::history::run::{CallReport, TaskMode, TaskReport};
-use crate::ledger::records::{JevRecord, QuestionAsked, RunRecord, TaskRecord};
+use crate::ledger::records::{JevRecord, QuestionAuthor, RunRecord, TaskRecord};
 use crate::ledger::sum::{Sum, SumEntry};
 use crate::ledger::totals::Totals;
 use crate::terms::prices::Prices;
@@ -59,7 +59,7 @@ pub struct GroupConditions {
     pub mode: TaskMode,
     /// The pinned version of Jev, or `None` with a decider service.
     pub jev_version: Option<String>,
-    pub question_version: QuestionAsked,
+    pub question_version: QuestionAuthor,
     /// The version of our routing rules.
     pub policy_version: u32,
     pub price_date: Date,
@@ -83,7 +83,8 @@ pub struct PrintedCounts {
     pub competence: BTreeMap<Pair, Ratings>,
 }
 
-/// The sums of a group from which its rates, means and tables of cost are made. Their names are not public.
+/// The sums of a group from which its rates, means and tables of cost are made. The field names are stored in the
+/// cached rollups, and are no part of the summary's JSON.
 #[derive(Default, Serialize, Deserialize)]
 pub struct RateInputs {
     /// How many tasks ended UNVERIFIED without ever failing. A task that failed once has missed its first pass, however
@@ -97,7 +98,7 @@ pub struct RateInputs {
     /// How many tasks came to a last attempt.
     pub takeovers: u64,
     pub switches: u64,
-    /// How many tasks are left out of [`Self::frontier`], because some of their tokens there are unknown.
+    /// How many tasks are left out of [`Self::frontier`], because a call of theirs on such a model has unknown tokens.
     pub tasks_of_unknown_frontier_use: u64,
     /// The sum of all the tasks.
     pub all: Sum,
@@ -108,8 +109,8 @@ pub struct RateInputs {
     pub frontier: Sum,
     /// The sum of each pair's calls, without the judge's.
     pub by_pair: BTreeMap<Pair, Sum>,
-    /// The sum of the calls that followed a switch of pair. Only completed calls of the user's own turn count, with
-    /// known usage and after the task's first.
+    /// The sum of the calls that ran on another pair than the call before. It counts only the main agent's completed
+    /// calls whose usage is known, and never a task's first.
     pub switched: Sum,
     /// The sum of the calls that stayed on their pair, counted like [`Self::switched`].
     pub unswitched: Sum,

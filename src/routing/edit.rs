@@ -169,7 +169,8 @@ impl OriginalRequest<'_> {
         Some(Edit { handover: Some((last_correction, handover.clone())), ..edit })
     }
 
-    /// The positions of another model's reasoning, if the upstream refuses that.
+    /// The positions of reasoning that is not known to be this model's, such as all from before a resume. There are
+    /// none unless the upstream refuses another model's reasoning.
     fn foreign_reasoning(&self, model: &str) -> Vec<usize> {
         if !self.unsupported.foreign_reasoning {
             return Vec::new();

@@ -13,7 +13,7 @@ pub struct Escalation {
     last_defect: Option<Defect>,
     /// Why the task was taken over, once it has been.
     takeover: Option<TakeoverReason>,
-    frontier: Frontier,
+    frontier: FrontierOffer,
     failed_on: BTreeSet<Pair>,
 }
 
@@ -31,7 +31,7 @@ pub struct FailedAttempt {
 
 /// Whether the frontier pair is among the options. It is only ever offered, and Jev may still decline it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Frontier {
+enum FrontierOffer {
     #[default]
     Closed,
     OpenForOneCall,
@@ -44,7 +44,7 @@ enum Frontier {
 pub enum AfterFailure {
     /// The agent is sent back, and its calls are routed as usual.
     Correct,
-    /// Root makes one last attempt, for this reason.
+    /// One last attempt is made, for this reason. Its pair is usually Root.
     TakeOver(TakeoverReason),
     /// The FAIL stands.
     End,
@@ -57,9 +57,9 @@ impl Escalation {
     /// taken over at once. So is a defect that comes twice, and any failure once the corrections are used up.
     pub fn after(&mut self, failure: FailedAttempt, policy: &Policy) -> AfterFailure {
         let repeated = self.last_defect == Some(failure.defect);
-        let declined = self.frontier == Frontier::Declined;
+        let declined = self.frontier == FrontierOffer::Declined;
         self.last_defect = Some(failure.defect);
-        self.frontier = Frontier::Closed;
+        self.frontier = FrontierOffer::Closed;
         let by_sol = failure.ran_on.iter().any(|pair| pair.family() == Some(Family::Sol));
         self.failed_on.extend(failure.ran_on);
         let takeover = match failure.cause {
@@ -73,7 +73,7 @@ impl Escalation {
             cause => {
                 self.corrections += 1;
                 if cause == Cause::Reasoning && by_sol {
-                    self.frontier = Frontier::OpenForOneCall;
+                    self.frontier = FrontierOffer::OpenForOneCall;
                 }
                 return AfterFailure::Correct;
             }
@@ -87,14 +87,14 @@ impl Escalation {
 
     /// Whether the next call is offered the frontier pair.
     pub fn frontier_is_open(&self) -> bool {
-        self.frontier == Frontier::OpenForOneCall
+        self.frontier == FrontierOffer::OpenForOneCall
     }
 
     /// Notes that a call has been routed, which uses up any offer of the frontier. `jev_declined` is whether Jev itself
     /// chose another pair, as opposed to a gate or the baseline.
     pub fn call_decided(&mut self, jev_declined: bool) {
         if self.frontier_is_open() {
-            self.frontier = if jev_declined { Frontier::Declined } else { Frontier::Closed };
+            self.frontier = if jev_declined { FrontierOffer::Declined } else { FrontierOffer::Closed };
         }
     }
 

@@ -6,9 +6,9 @@ use super::disclosure::{DisclosureFilter, Said};
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State};
 use crate::terms::secrets;
 
-/// How many earlier requests are kept. It takes more than one, because the request before may have been a "continue"
-/// too.
-const REQUESTS_KEPT: usize = 3;
+/// How many pieces of earlier requests are kept; one message may have several. It takes more than one, because the
+/// request before may have been a "continue" too.
+const PIECES_KEPT: usize = 3;
 /// The size to which each earlier request is shortened.
 const REQUEST_BYTES: usize = 1_200;
 /// The size to which the assistant's answer is shortened.
@@ -25,7 +25,7 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(mut earlier_words: Vec<Said>, answer: Option<Arc<str>>) -> Self {
         earlier_words.retain(|said| said.whole().as_text().is_some());
-        let requests = earlier_words.split_off(earlier_words.len().saturating_sub(REQUESTS_KEPT));
+        let requests = earlier_words.split_off(earlier_words.len().saturating_sub(PIECES_KEPT));
         Self { requests, answer }
     }
 

@@ -5,8 +5,8 @@
 //!
 //! 1. Give [`Reason`], in `terms/call.rs`, a variant for it, and the explanation that reports will show.
 //! 2. If it needs a new fact, add a field to [`Situation`], and fill that in at `Assessor::situation` in
-//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `offer.needs`, such as
-//!    the estimated size of its input.
+//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `offer.needs`,
+//!    such as the estimated size of its input.
 //! 3. Add its `if` to [`Situation::gate`]. A gate overrides all that stands below it. So put it below the mandate,
 //!    unless it should overrule the user, and test `self.takeover.is_none()` if the last attempt should still be made
 //!    on Root.
@@ -118,6 +118,8 @@ impl Situation<'_> {
                 (None, None) => Route::new(&self.menu.baseline, PairSource::Fallback, Reason::NoJev),
             });
         }
+        // The last gates, in order: a state that may not be shown, which keeps even a takeover on the host; a shadow
+        // run; a takeover; and Jev being down.
         match (state(), self.shadow, &self.takeover) {
             (Err(reason), ..) => GateOutcome::Decided(bypass(reason)),
             (Ok(_), Some(reason), _) if self.jev_is_down => GateOutcome::Decided(bypass(reason)),

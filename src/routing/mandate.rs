@@ -20,7 +20,7 @@ pub enum Pin {
 /// A request only shows the pair that Codex asks for. It is a mandate if the user named it on the command line, pinned
 /// it, or changed to it during the run.
 #[derive(Clone, Debug)]
-pub struct Mandates {
+pub struct MandateEvidence {
     /// The host pairs that nobody chose in this run.
     unchosen: Vec<Pair>,
     /// The host pairs that the user changed to. Forking a thread on one does not undo that.
@@ -32,7 +32,7 @@ pub struct Mandates {
     pin: Option<Pin>,
 }
 
-impl Mandates {
+impl MandateEvidence {
     /// Starts a run on `expected_host`, the pair that Codex is expected to ask for if the user changes nothing.
     pub fn new(expected_host: Pair, named: bool, can_change: bool) -> Self {
         Self { unchosen: vec![expected_host], chosen: Vec::new(), can_change, named, pin: None }
@@ -88,7 +88,7 @@ mod tests {
     #[test]
     fn a_change_holds_until_it_is_undone_or_released() {
         let [start, changed, pinned] = ["a/low", "a/high", "b/low"].map(|text| Pair::typed(text).unwrap());
-        let mut mandates = Mandates::new(start.clone(), false, true);
+        let mut mandates = MandateEvidence::new(start.clone(), false, true);
         mandates.saw(&changed);
         // As when a thread on that pair is forked.
         mandates.not_chosen(&changed);
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn outside_the_tui_only_a_named_model_is_a_mandate() {
         let [expected, real] = ["a/low", "b/low"].map(|text| Pair::typed(text).unwrap());
-        assert_eq!(Mandates::new(expected.clone(), false, false).demanded(&real), None);
-        assert_eq!(Mandates::new(expected, true, false).demanded(&real), Some(real));
+        assert_eq!(MandateEvidence::new(expected.clone(), false, false).demanded(&real), None);
+        assert_eq!(MandateEvidence::new(expected, true, false).demanded(&real), Some(real));
     }
 }

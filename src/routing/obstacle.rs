@@ -88,7 +88,7 @@ impl Obstacles {
     }
 
     /// Whether a call may yet leave the host pair: there is no obstacle, or the first is `route-codex off`, which can
-    /// be taken back during a run.
+    /// be taken back during a run. `pin` and `unpin` are not considered, so an interactive run may leave it regardless.
     pub fn may_leave_host(&self) -> bool {
         self.first().is_none_or(|first| first == Obstacle::SwitchedOff)
     }

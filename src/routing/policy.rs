@@ -22,8 +22,8 @@ settings! {
         /// The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to
         /// warm. List unpriced models from the weakest.
         pairs: DefaultOrWritten<Vec<Pair>> = r#"["luna/high", "sol/low", "sol/high"]"#, pairs => DefaultOrWritten::unwritten;
-        /// A pair, or `host` for your model, that reads and plans before `routing.worker` finishes. It takes the place of
-        /// `routing.pairs`, and is the fallback unless you name one.
+        /// A pair, or `host` for your model, that reads and plans before `routing.worker` finishes. It takes the place
+        /// of `routing.pairs`, and is the fallback unless you name one.
         planner: Planner = r#""off""#, planner;
         /// What carries on with a change, once the planner has begun it.
         worker: Pair = r#""luna/max""#, pair;
@@ -175,8 +175,8 @@ impl Budget {
     }
 }
 
-/// The `[routing]` and `[budget]` of one file: the user's config, or a project's. Only the keys that the file sets
-/// count.
+/// The `[routing]` and `[budget]` of one file: the user's config, or a project's. Each table has a value for every key,
+/// but remembers in its `written` field which keys the file set, and only those count.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub routing: Policy,

@@ -63,7 +63,8 @@ impl Transcript {
         forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
     }
 
-    /// The state for the thread's next call, with `branches` as Jev's options, or the reason why Jev cannot be asked.
+    /// The state for the thread's next call, or the reason why Jev cannot be asked. `branches` are what Jev chooses
+    /// from, and `options` says how the state is built.
     ///
     /// The request is shown whole or not at all. Of the history, the oldest rounds are dropped to fit
     /// [`STATE_BUDGET`], and so is any round that holds a secret.
@@ -323,7 +324,7 @@ mod tests {
             transcript.push(RawItem::new(&output), Some(&Pair::typed("sol/high").unwrap()));
             input.push(output);
         }
-        transcript.settle(RoundStatus::Completed, None);
+        transcript.note_call_ended(RoundStatus::Completed, None);
         let ahead = transcript
             .state(IndexMap::new(), StateOptions { pending: ToolStatus::Failed, ..StateOptions::PLAIN }, Prose)
             .unwrap();
@@ -442,8 +443,8 @@ mod tests {
         from_a_file.call("t", &[user("see approved-plan.md")]);
         from_a_file.extend_request("QUOTED");
         let mut subagent = Transcript::default();
-        subagent.follow(&[RawItem::new(&user("look into QUOTED"))]);
-        subagent.serve(vec![Said::User(Content::text("delegate"))], Default::default());
+        subagent.take_input(&[RawItem::new(&user("look into QUOTED"))]);
+        subagent.work_for_parent(vec![Said::User(Content::text("delegate"))], Default::default());
 
         for transcript in [accepted, compacted, from_a_file, subagent] {
             let shown = |disclosure| json!(transcript.state(IndexMap::new(), StateOptions::PLAIN, disclosure).unwrap());

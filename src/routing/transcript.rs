@@ -18,7 +18,7 @@ const BYTES_PER_TOKEN: usize = 3;
 
 /// One thread's history, and the request that its current turn serves.
 ///
-/// It is fed each call's whole input by [`Self::follow`], and each finished item of a response by [`Self::push`],
+/// It is fed each call's whole input by [`Self::take_input`], and each finished item of a response by [`Self::push`],
 /// whatever the transport. Only what is new is parsed.
 #[derive(Debug, Default)]
 pub struct Transcript {
@@ -47,8 +47,8 @@ pub struct Transcript {
     /// Whether this is a sub-agent's thread. The request is then another thread's, and so may be the start of the
     /// history.
     pub(super) is_delegated: bool,
-    /// The messages that [`Self::listen`] has already considered for the request, by digest, each with how many copies
-    /// of it the history then held. A further copy means that the user has said the same again.
+    /// The messages that [`Self::update_request`] has already considered for the request, by digest, each with how many
+    /// copies of it the history then held. A further copy means that the user has said the same again.
     heard: HashMap<u64, usize>,
     /// The size of the history in tokens, as the upstream last reported it.
     measured_tokens: u64,
@@ -86,7 +86,8 @@ impl TranscriptEntry {
         Self { digest: raw.digest, item: Item::parse(raw.json), bytes: raw.json.len(), holds_secret: OnceLock::new() }
     }
 
-    /// Whether any text of this item that Jev could be shown looks like a secret. That is worked out only once.
+    /// Whether a message or a goal looks like it holds a secret, which is worked out only once. No other item needs
+    /// the search: of a correction or a tool, Jev is shown only our own words or a name.
     pub fn holds_secret(&self) -> bool {
         *self.holds_secret.get_or_init(|| match &self.item {
             Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(secrets::holds_secret),
@@ -122,7 +123,7 @@ impl TranscriptEntry {
 impl Transcript {
     /// Takes in a call's whole input, and gives the positions of what is new. An item that is already at its position
     /// is not parsed again.
-    pub fn follow(&mut self, input: &[RawItem<'_>]) -> Vec<usize> {
+    pub fn take_input(&mut self, input: &[RawItem<'_>]) -> Vec<usize> {
         let mut new_positions = Vec::new();
         let mut is_revised = input.len() < self.entries.len();
         self.bytes -= self.entries.drain(input.len().min(self.entries.len())..).map(|entry| entry.bytes).sum::<usize>();
@@ -203,7 +204,7 @@ impl Transcript {
 
     /// Notes the end of the call whose output was last pushed: its status, and the size in tokens that the upstream
     /// reported for it.
-    pub fn settle(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
+    pub fn note_call_ended(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
         self.revision += 1;
         for key in self.entries.iter().rev().map_while(|entry| entry.item.output_key()) {
             self.authors.entry(key).and_modify(|author| author.status = status);
@@ -215,7 +216,7 @@ impl Transcript {
     }
 
     /// Takes in what the user has newly said, and tells what kind of step the call is.
-    pub fn listen(&mut self, turn: &TurnId) -> Step {
+    pub fn update_request(&mut self, turn: &TurnId) -> Step {
         let new_turn = self.turn.as_ref() != Some(turn);
         if new_turn {
             self.turn = Some(turn.to_owned());
@@ -290,7 +291,7 @@ impl Transcript {
     }
 
     /// Marks this as a sub-agent's thread, and gives it the request and the exchange of the thread that it works for.
-    pub fn serve(&mut self, request: Vec<Said>, exchange: Exchange) {
+    pub fn work_for_parent(&mut self, request: Vec<Said>, exchange: Exchange) {
         if !self.is_delegated || self.request != request {
             self.revision += 1;
             self.request = request;
@@ -456,8 +457,8 @@ pub(crate) mod tests {
 
     impl Transcript {
         pub fn call(&mut self, turn: &str, input: &[String]) -> Step {
-            self.follow(&input.iter().map(|json| RawItem::new(json)).collect::<Vec<_>>());
-            self.listen(&turn.into())
+            self.take_input(&input.iter().map(|json| RawItem::new(json)).collect::<Vec<_>>());
+            self.update_request(&turn.into())
         }
 
         fn said(&self) -> Vec<String> {
@@ -506,7 +507,7 @@ pub(crate) mod tests {
         let mut input = vec![user(&"x".repeat(30_000))];
         transcript.call("t", &input);
         assert!((10_000..10_100).contains(&transcript.needs().tokens));
-        transcript.settle(RoundStatus::Completed, Some(4_000));
+        transcript.note_call_ended(RoundStatus::Completed, Some(4_000));
         input.push(user(&"y".repeat(3_000)));
         transcript.call("t", &input);
         assert!((5_000..5_100).contains(&transcript.needs().tokens));

@@ -37,7 +37,7 @@ pub struct Call {
     /// The snapshot that the call's first tool has to wait for, since it may still be being taken.
     snapshot: Option<SnapshotId>,
     /// Keeps the end of the run waiting until this call has been recorded.
-    _unrecorded: TaskTrackerToken,
+    _awaited_at_exit: TaskTrackerToken,
 }
 
 /// What the proxy is to do with an event or an error that it has shown to a [`Call`].
@@ -82,7 +82,7 @@ impl Call {
         let (switches, (), ()) = tokio::join!(
             services.switches.read(is_turn),
             session.read_log(&conversation, thread),
-            session.read_budget_use(&conversation)
+            session.tell_budget_use_if_set(&conversation)
         );
         let switches = Switches { client, ..switches };
         let off = switches.off;
@@ -96,9 +96,9 @@ impl Call {
             && let Order::Send(dispatch) = &order
             && let Some(turn) = turn
         {
-            session.recorder.name_turn(dispatch.record.task, thread, turn);
+            session.recorder.note_turn_at_work(dispatch.record.task, thread, turn);
         }
-        match call.follow(order) {
+        match call.obey(order) {
             ProxyStep::Answer(text) => Err(text),
             _ => Ok(call),
         }
@@ -127,13 +127,13 @@ impl Call {
             host: None,
             account: session.account.lock().clone(),
             snapshot: None,
-            _unrecorded: session.unrecorded.token(),
+            _awaited_at_exit: session.awaited_at_exit.token(),
         }
     }
 
     /// Acts on an order from the conversation, and says what that means for the proxy. Any order to send gives
     /// [`ProxyStep::SendAgain`], even the first, which [`Self::begin`] takes as leave to go ahead.
-    fn follow(&mut self, order: Order) -> ProxyStep {
+    fn obey(&mut self, order: Order) -> ProxyStep {
         let was_sent_before = self.host.is_some();
         match order {
             // A resend past the cap must not leave. Codex retries a broken stream, and that call is held at its start.
@@ -160,7 +160,7 @@ impl Call {
         let mut order = self.session.waiting_calls.expect_order(&self.conversation, self.id);
         self.session.handle(&self.conversation, event);
         self.session.waiting_calls.stop_expecting(&self.conversation, self.id);
-        order.try_recv().map_or(ProxyStep::Forward, |order| self.follow(order))
+        order.try_recv().map_or(ProxyStep::Forward, |order| self.obey(order))
     }
 
     /// How the request has to change, if at all.
@@ -221,7 +221,7 @@ impl Call {
         ProxyStep::Forward
     }
 
-    /// Ends this sending with a failure of the upstream, and says what follows.
+    /// Ends this sending with a failure of the upstream, and says what follows. A sending that has ended ignores it.
     pub fn fail(&mut self, error: &UpstreamError) -> ProxyStep {
         self.end_with(|tap, now| tap.failed(error, now))
     }

@@ -46,15 +46,15 @@ impl Session {
                         let _ = listeners.send(thread);
                     };
                     let outcome = self.services().examiner.clone().verify(Job::clone(&job), began).await;
-                    self.read_budget_use(&id).await;
+                    self.tell_budget_use_if_set(&id).await;
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
                     let after_stop = takeover.map_or(AfterStop::Correction(correction.cycle), AfterStop::Takeover);
-                    if self.services().shows_turns_in.is_none()
+                    if self.services().is_batch()
                         && let Some(line) = self.recorder.failure_line(task.0, after_stop)
                     {
-                        self.unrecorded.spawn_blocking(move || console::say(line));
+                        self.awaited_at_exit.spawn_blocking(move || console::say(line));
                     }
                     return StopReply::correct(correction, &facts, self.turn_line(task, after_stop));
                 }

@@ -49,8 +49,8 @@ impl CommandLogs {
         Self { codex_home, followed: Mutex::default() }
     }
 
-    /// Follows a thread's log from now on. This is left until the thread's first tool call, so that its first model
-    /// call has no file to wait for.
+    /// Follows a thread's log from now on, or renews the time for which it is followed. No caller does so before the
+    /// log is needed, so that a thread's first model call has no file to wait for.
     pub fn follow(&self, thread: &ThreadId) {
         let renewed_at = Instant::now();
         let mut followed = self.followed.lock();

@@ -63,10 +63,10 @@ impl Session {
     }
 
     /// Tells a conversation how much of its budget is used, if it has one.
-    pub(super) async fn read_budget_use(self: &Arc<Self>, id: &ConversationId) {
+    pub(super) async fn tell_budget_use_if_set(self: &Arc<Self>, id: &ConversationId) {
         let budget = self.conversations.lock().budget_of(id);
         if let Some((task, budget)) = budget {
-            self.read_spending(&budget, id, task).await;
+            self.tell_budget_use(&budget, id, task).await;
         }
     }
 
@@ -106,11 +106,11 @@ impl Session {
             Effect::Hook(step) => return Some(step),
             Effect::AnswerForCodex(answer) => *self.rescued_answer.lock() = Some(answer),
             Effect::Record(record) => self.recorder.add(record),
-            Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
+            Effect::KeepLastLines(task, last_lines) => self.recorder.keep_last_lines(task.0, last_lines),
             // In a batch run no turn's line will show an alert, but the terminal is ours to write to.
-            Effect::Alert(text) if self.services().shows_turns_in.is_none() => {
+            Effect::Alert(text) if self.services().is_batch() => {
                 if self.recorder.notice_said_now(&text) {
-                    self.unrecorded.spawn_blocking(move || console::say(text));
+                    self.awaited_at_exit.spawn_blocking(move || console::say(text));
                 }
             }
             Effect::Hint(text) => self.recorder.notice(text),
@@ -130,7 +130,7 @@ impl Session {
     {
         let work = tokio::spawn(work(self.clone(), id.clone()));
         let (session, id) = (self.clone(), id.clone());
-        self.unrecorded.spawn(async move {
+        self.awaited_at_exit.spawn(async move {
             if let Ok(Some(event)) = work.await {
                 session.handle(&id, event);
             } else {
@@ -162,21 +162,21 @@ impl Session {
             self.recorder.notice_about(Some(task.0), notice);
         }
         // A reopened chat shows the agent's last words but not our verdict on them, so the user is reminded of that.
-        if self.services().shows_turns_in.is_some()
+        if !self.services().is_batch()
             && let Some(reminder) = project.backlog_state.reminder()
         {
             self.recorder.notice_about(Some(task.0), reminder);
         }
         let budget = self.conversations.lock().policy_with(&project.settings).budget;
         if budget.is_set() {
-            self.read_spending(&budget, id, task).await;
+            self.tell_budget_use(&budget, id, task).await;
         }
         project
     }
 
     /// Tells a conversation what this task has cost. If the budget limits the day or the quota, it also reads from the
     /// store what all runs have used of those.
-    async fn read_spending(self: &Arc<Self>, budget: &Budget, id: &ConversationId, task: TaskNumber) {
+    async fn tell_budget_use(self: &Arc<Self>, budget: &Budget, id: &ConversationId, task: TaskNumber) {
         let now = ZonedDateTime::now();
         let mut budget_use = BudgetUse { date: now.date(), ..BudgetUse::default() };
         if budget.day.is_some() || budget.quota_percent.is_some() {
@@ -204,7 +204,7 @@ impl Session {
         // Finding out whether a rule covers anything can walk a whole tree, so no call waits for that.
         for rule in cleared.maybe_unmatched {
             let session = self.clone();
-            self.unrecorded.spawn_blocking(move || {
+            self.awaited_at_exit.spawn_blocking(move || {
                 if let Some(notice) = rule.notice_if_unmatched() {
                     session.recorder.notice(notice);
                 }
@@ -216,7 +216,7 @@ impl Session {
     fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: CheckpointToClose) {
         let (session, id, task) = (self.clone(), id.clone(), closing.task);
         let closed = self.services().examiner.starts.close(closing);
-        self.open_checkpoints.spawn(async move {
+        self.closing_checkpoints.spawn(async move {
             session.handle(&id, Event::CheckpointClosed { task, closed: closed.await });
         });
     }

@@ -73,8 +73,8 @@ impl Session {
         let services = self.services();
         let jev_deadline = services.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
         services.examiner.starts.run_ended.cancel();
-        self.unrecorded.close();
-        let recorded = tokio::time::timeout(jev_deadline + SETTLING_TIME, self.unrecorded.wait()).await;
+        self.awaited_at_exit.close();
+        let recorded = tokio::time::timeout(jev_deadline + SETTLING_TIME, self.awaited_at_exit.wait()).await;
         recorded.or_log("cannot wait any longer for the last records");
     }
 
@@ -85,8 +85,8 @@ impl Session {
         for id in open {
             self.handle(&id, Event::RunEnded);
         }
-        self.open_checkpoints.close();
-        self.open_checkpoints.wait().await;
+        self.closing_checkpoints.close();
+        self.closing_checkpoints.wait().await;
         let effects = self.conversations.lock().wind_down(Timestamp::now());
         self.run_final_effects(effects);
     }

@@ -21,14 +21,14 @@ pub struct ToolRequest {
     used_by: PaidToolCaller,
     record: CallRecord,
     /// Keeps the end of the run waiting until this request has been recorded.
-    _unrecorded: TaskTrackerToken,
+    _awaited_at_exit: TaskTrackerToken,
 }
 
 impl ToolRequest {
     pub fn begin(session: &Arc<Session>, tool: PaidTool, used_by: PaidToolCaller) -> Self {
         let account = session.account.lock().clone();
         let record = CallRecord { account, ..CallRecord::of_tool(tool, Transport::Http, Timestamp::now()) };
-        Self { session: session.clone(), tool, used_by, record, _unrecorded: session.unrecorded.token() }
+        Self { session: session.clone(), tool, used_by, record, _awaited_at_exit: session.awaited_at_exit.token() }
     }
 
     /// Ends the request with the upstream's HTTP status and headers.

@@ -47,9 +47,9 @@ pub struct Session {
     pub(super) new_turns: OnceLock<mpsc::UnboundedSender<TurnHold>>,
     /// The work that the end of the run waits for: calls and effects that have yet to be recorded, and notices that
     /// have yet to be given.
-    pub(super) unrecorded: TaskTracker,
+    pub(super) awaited_at_exit: TaskTracker,
     /// The checkpoints that are being closed, which the end of the run waits for.
-    pub(super) open_checkpoints: TaskTracker,
+    pub(super) closing_checkpoints: TaskTracker,
     /// Is notified when an answer begins to stream, if [`Services::watches_answers`].
     pub(super) answer_began: Notify,
 }
@@ -78,6 +78,13 @@ pub struct Services {
     pub cap: Cap,
     /// Counts the tasks of a thread that Codex has reverted, but whose changes are still in the files. It blocks.
     pub reverted_tasks: Arc<dyn Fn(&ThreadId) -> usize + Send + Sync>,
+}
+
+impl Services {
+    /// Whether nobody waits at a screen, as in `exec`.
+    pub fn is_batch(&self) -> bool {
+        self.shows_turns_in.is_none()
+    }
 }
 
 /// A thread that an app-server's client has open.
@@ -114,8 +121,8 @@ impl Session {
             exec_thread: OnceLock::new(),
             account: Mutex::default(),
             new_turns: OnceLock::new(),
-            unrecorded: TaskTracker::new(),
-            open_checkpoints: TaskTracker::new(),
+            awaited_at_exit: TaskTracker::new(),
+            closing_checkpoints: TaskTracker::new(),
             answer_began: Notify::new(),
         }
     }

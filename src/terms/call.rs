@@ -98,7 +98,9 @@ impl PairSource {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
+    /// The pair that finds out, decides and answers questions, and takes work that has stalled or been sent back.
     Planner,
+    /// The pair that carries on with a change whose plan is stated and whose first edit has landed.
     Worker,
 }
 

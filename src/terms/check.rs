@@ -25,7 +25,7 @@ pub struct Check {
     pub folder: Option<PathBuf>,
     pub origin: CheckOrigin,
     /// The extensions of the source files that a detected check tests. Empty for any other check. If the check cannot
-    /// start but another ran, it counts only when such a file changed.
+    /// start but another ran, it is left out of the verdict unless such a file changed.
     pub sources: &'static [&'static str],
     /// Whether this is the detected check of one package below the project's root. Its command starts at the root, and
     /// changes into the package's folder.
@@ -200,7 +200,8 @@ pub enum AtStart {
     /// the start all that it prints now.
     FailedAlike,
     /// The check failed at the start too, but not for every test that fails now.
-    FailedLess,
+    #[serde(rename = "failed_less")]
+    HadFewerFailures,
     /// The check failed at the start too, but the two failures cannot be shown to be the same: no test is named and the
     /// outputs differ or are in doubt, or fewer tests run now.
     FailedOtherwise,

@@ -41,11 +41,12 @@
 //!   [`TEST_FOLDERS`] count already.
 //! - `shared_settings`: the files that hold the runner's settings among others, such as `pyproject.toml`.
 //! - `inline_tests`: the text at which tests begin inside a source file, if the language keeps them there.
-//! - `runners`: the programs that run a script out of a manifest, as `npm` does, so that an edit to the script is seen.
+//! - `script_launchers`: the programs that run a manifest's scripts, as `npm` does, so that an edit to one is seen.
 //!
 //! **Telling a tool's files from the user's.** These names match at any depth in every project, whatever its language,
-//! and undo takes what is in such a folder to be replaceable. So list only names that nobody would give to their own
-//! work: `node_modules`, but not `deps`. If the row `UNTESTED` already has one of your folders, move it to your row.
+//! and undo takes what a command put in such a folder to be replaceable. So list only names that a tool has made its
+//! own: `node_modules` or `vendor`, but not `deps`. If the row `UNTESTED` already has one of your folders, move it to
+//! your row.
 //!
 //! - `output`: the folders of build output, wherever they are.
 //! - `output_beside_manifest`: the folders, such as `out`, that are build output only next to one of the `manifests`.

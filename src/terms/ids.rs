@@ -62,7 +62,8 @@ id_type! {
 }
 
 id_type! {
-    /// Our id for a run, which is one launch of route-codex. The user may type only its start.
+    /// Our id for a run, which is one launch of route-codex. A prefix is enough on the command line. It never holds a
+    /// dash, which [`TaskId::run`] relies on.
     RunId
 }
 

@@ -13,8 +13,8 @@
 //! 5. When the turn ends, each [`Check`] runs and gives a [`CheckResult`]. If the user named none, the table in
 //!    [`ecosystems`] says how the project's language is tested.
 //! 6. The checks and the judge's [`Condition`]s make an [`Attempt`], which has a [`Verdict`].
-//! 7. After a FAIL, [`task`] has the words for what follows: the [`Phase`] of the repair, and the reason for a
-//!    [`TakeoverReason`].
+//! 7. After a FAIL, [`task`] has the words for what follows: the [`Phase`] of the repair, and why a task came to
+//!    its last attempt ([`TakeoverReason`]).
 //!
 //! [`mod@settings`] stands apart: it is the macro with which other rooms declare their tables of the config.
 //!

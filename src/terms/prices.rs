@@ -124,8 +124,9 @@ impl Prices {
         Some(rank(pair)? > rank(than)?)
     }
 
-    /// Whether a model is known to be no dearer than another, whatever their efforts.
-    pub fn is_no_stronger(&self, model: &str, than: &str) -> bool {
+    /// Whether a model is known to be no dearer than another, whatever their efforts. This goes by price alone, so it
+    /// can disagree with [`Self::weakest_first`].
+    pub fn is_no_dearer_model(&self, model: &str, than: &str) -> bool {
         let [pair, than] = [model, than].map(|model| Pair::new(model, Effort::Unstated));
         self.is_dearer(&pair, &than) == Some(false)
     }

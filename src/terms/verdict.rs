@@ -13,7 +13,8 @@ pub struct Attempt {
     pub verdict: Verdict,
     /// The reason, if the verdict is [`Verdict::Unverified`].
     pub unverified: Option<Unverified>,
-    /// What lies behind a failure. `None` if no judge answered and the work did not fail.
+    /// What lies behind a failure. It is `None` if no judge answered and the work did not fail, and `Some(Cause::None)`
+    /// if a judge answered and found no failure.
     pub cause: Option<Cause>,
     /// How many files the work changed. `None` if the change could not be read.
     pub changed_files: Option<usize>,
@@ -34,8 +35,8 @@ pub struct Attempt {
     /// The tests that fail now, and failed at the start too.
     #[serde(default)]
     pub old_failures: Vec<String>,
-    /// The tests that the work changed, and whose original versions fail on the new code. If they have no names, have
-    /// been removed or were not run, this lists the test files that changed.
+    /// The names of the edited tests whose original versions fail on the new code. It holds the paths of the changed
+    /// test files instead if the runner gives no names, or if the originals were removed or not run.
     #[serde(default)]
     pub changed_tests: Vec<String>,
     /// Whether every failure was left by an earlier task's FAIL, and this request does not ask to have it mended.

@@ -24,15 +24,17 @@ pub struct Backlog {
     has_a_gap: AtomicBool,
 }
 
-/// Where the work of a task in the backlog stands.
+/// Where the work of a task in the backlog stands. The serialized names are a stored format.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum WorkStanding {
     /// The work has no verdict that settles it, so the thread's next verification takes it in.
-    Unexamined,
+    #[strum(serialize = "unexamined")]
+    Unsettled,
     /// A verification of the work began and has not returned, as when the user cancels it. Only further work starts
     /// another.
-    Cancelled,
+    #[strum(serialize = "cancelled")]
+    VerificationUnfinished,
     /// The work got a FAIL. Only further work has it verified again.
     Failed,
 }
@@ -83,7 +85,7 @@ impl Backlog {
     }
 
     /// Notes that a task's verification has returned, and so was not cancelled.
-    pub fn note_examined(&self, task: &TaskId) {
+    pub fn note_verification_returned(&self, task: &TaskId) {
         self.write("UPDATE backlog SET standing = 'unexamined' WHERE task = ? AND standing = 'cancelled'", [task]);
     }
 
@@ -169,7 +171,7 @@ mod tests {
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
         let folder = tempfile::tempdir().unwrap();
         let backlog = Backlog::new(RunCheckpoints::new(&"run".into(), folder.path().into(), None).into());
-        backlog.enter(&"run-1".into(), &"thread".into(), Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
+        backlog.enter(&"run-1".into(), &"thread".into(), Timestamp::now(), WorkStanding::Unsettled, Some("run-1.1"));
         let (task, thread) = ("run-1".into(), "thread".into());
         let undo = CheckpointLabel {
             id: "run-1.undo".into(),

@@ -11,7 +11,7 @@ use regex::Regex;
 
 use super::test_report::{self, TestReport};
 use crate::codex::launch::program::Program;
-use crate::codex::sandbox::{Rights, Script};
+use crate::codex::sandbox::{Rights, ShellCommand};
 use crate::platform::process::{self, TimedOutcome};
 use crate::platform::text::{pattern, shortened};
 use crate::platform::trace::OrLog;
@@ -196,7 +196,7 @@ async fn run_in_sandbox(
     } else {
         text.to_owned()
     };
-    let script = Script { banner: BANNER, text: &text, variables: &variables(rights, program) };
+    let script = ShellCommand { banner: BANNER, text: &text, variables: &variables(rights, program) };
     let mut command = rights.shell(program, folder, &script).ok_or(UNKNOWN_RIGHTS)?;
     let after_banner = |stdout: &[u8]| Some(String::from_utf8_lossy(stdout).strip_prefix(BANNER)?.trim().to_owned());
     match process::run_within(limit, &mut command, MOST_READ).await.map_err(|error| could_not_start(&error))? {

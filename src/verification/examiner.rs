@@ -65,7 +65,7 @@ impl Examiner {
     /// Dropping the future cancels the job, and kills all that it started.
     pub async fn verify(self: Arc<Self>, job: Job, on_checks_begin: impl FnOnce() + Send + 'static) -> JobOutcome {
         let outcome = blocking::run(async move { self.examine(&job, on_checks_begin).await }).await;
-        outcome.unwrap_or(JobOutcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
+        outcome.unwrap_or(JobOutcome { examination: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
     }
 
     async fn examine(&self, job: &Job, on_checks_begin: impl FnOnce()) -> JobOutcome {
@@ -83,7 +83,7 @@ impl Examiner {
         }
         let work = work.as_ref().ok();
         if let Some(why) = why_unexamined(job, work, &log) {
-            return JobOutcome { finding: Err(why), notices, hint };
+            return JobOutcome { examination: Err(why), notices, hint };
         }
 
         // Run the checks, unless this job only puts their last results to another judge.
@@ -145,8 +145,10 @@ impl Examiner {
         }
 
         // Draw the verdict, and remember what the task's next attempt can reuse.
-        let context =
-            VerdictContext { judge_may_fail: job.judge_may_fail, ends_on_a_question: job.closing_question.is_some() };
+        let context = VerdictContext {
+            judge_can_reject: job.judge_can_reject,
+            ends_on_a_question: job.closing_question.is_some(),
+        };
         let attempt = Attempt {
             judge: if change.is_some() { job.judge.clone() } else { None },
             changed_files: change.map(|change| change.paths.len()),
@@ -162,7 +164,7 @@ impl Examiner {
             defect: verdict::defect(&findings, &judged),
             facts: verdict::facts(&findings, &judged, !self.is_batch),
             handover: handover::after(attempt.verdict, &commands, work),
-            last_lines: remarks::last_lines(&findings),
+            last_lines: remarks::excerpts(&findings),
             files: changed_files.clone(),
             attempt,
         };
@@ -172,8 +174,8 @@ impl Examiner {
             start.account_for_checks(&log).await;
         }
         // The task stays in the backlog: the conversation says, when the turn ends, whether this verdict settles it.
-        self.starts.backlog.note_examined(&start.task);
-        JobOutcome { finding: Ok(examination), notices, hint }
+        self.starts.backlog.note_verification_returned(&start.task);
+        JobOutcome { examination: Ok(examination), notices, hint }
     }
 
     /// Gathers what is needed to run checks again. `None` if the session's rights are unknown, so that no check can

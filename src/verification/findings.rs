@@ -14,7 +14,8 @@ pub struct Finding {
     pub ran: CheckRun,
     /// The scripts behind the command that the work changed.
     pub rewritten_files: Vec<PathBuf>,
-    /// A failed check's run on the starting files, if it could be tried there.
+    /// A failed check's run on [`TwinView::Start`], if it could be tried there. With `was_left_failing`, it is the run
+    /// on [`TwinView::OwnStart`] instead, though `old_failures` still refers to the former.
     pub before: Option<CheckRun>,
     /// The tests that fail now, apart from the `old_failures`.
     pub new_failures: Vec<String>,
@@ -22,7 +23,8 @@ pub struct Finding {
     pub old_failures: Vec<String>,
     /// Whether the tests of the start still hold on the new code.
     pub originals: OriginalTests,
-    /// Whether each new failure is in a test that the work added or edited.
+    /// Whether each new failure is in a test that the work added or edited. This is worked out only where it could
+    /// excuse the failure, and is otherwise false.
     pub fails_only_in_own_tests: bool,
     /// Whether the check failed in just this way before this task, after an earlier task's FAIL.
     pub was_left_failing: bool,
@@ -65,7 +67,8 @@ pub enum TwinView {
     NewTestsOnStart,
 }
 
-/// One run of a check in the twin, and whether it can be trusted.
+/// One run of a check on other files than the present ones, and whether it can be trusted. If no file changed, the
+/// present run stands in for it.
 #[derive(Clone)]
 pub struct TwinRun {
     pub ran: CheckRun,
@@ -96,7 +99,7 @@ impl Finding {
 
     /// Whether a test fails that passed at the start, or is new.
     pub fn has_a_new_failure(&self) -> bool {
-        self.has_failed() && matches!(self.ran.result.at_start, Some(AtStart::Passed | AtStart::FailedLess))
+        self.has_failed() && matches!(self.ran.result.at_start, Some(AtStart::Passed | AtStart::HadFewerFailures))
     }
 
     /// Whether the check has failed, and has not been shown to have failed in the same way at the start.
@@ -172,8 +175,8 @@ pub fn compare(now: &CheckRun, TwinRun { ran: before, is_doubtful }: &TwinRun) -
         // The earlier run failed before it reached its tests.
         (true, false) => AtStart::Unknown,
         // The check no longer reaches its tests, which is a new failure.
-        (false, true) => AtStart::FailedLess,
-        (true, true) if now.tests.has_a_failure_not_in(&before.tests) => AtStart::FailedLess,
+        (false, true) => AtStart::HadFewerFailures,
+        (true, true) if now.tests.has_a_failure_not_in(&before.tests) => AtStart::HadFewerFailures,
         (true, true) if *is_doubtful => AtStart::Unknown,
         (true, true) if now.tests.ran_fewer_than(&before.tests) => AtStart::FailedOtherwise,
         (true, true) => AtStart::FailedAlike,
@@ -207,8 +210,8 @@ mod tests {
             (ran("a", Some(4)), ran("ab", Some(3)), false, AtStart::FailedAlike),
             (ran("a", Some(3)), ran("a", Some(3)), true, AtStart::Unknown),
             (ran("a", Some(2)), ran("a", Some(3)), false, AtStart::FailedOtherwise),
-            (ran("ab", Some(3)), ran("a", Some(3)), true, AtStart::FailedLess),
-            (ran("", None), ran("a", Some(3)), false, AtStart::FailedLess),
+            (ran("ab", Some(3)), ran("a", Some(3)), true, AtStart::HadFewerFailures),
+            (ran("", None), ran("a", Some(3)), false, AtStart::HadFewerFailures),
             (ran("a", Some(3)), ran("a", Some(0)), false, AtStart::Unknown),
             (ran("a", Some(3)), ran("", None), false, AtStart::Unknown),
             (ran("a", Some(3)), ran("", Some(3)), true, AtStart::Passed),

@@ -83,7 +83,7 @@ impl PassKey {
             return None;
         }
         let folder = check.folder_or(&job.folder);
-        let parts = (&job.thread, &check.run, folder, rights.profile().to_string(), snapshot.state());
+        let parts = (&job.thread, &check.run, folder, rights.profile().to_string(), snapshot.stamps_digest());
         Some(Self(BuildHasherDefault::<DefaultHasher>::new().hash_one(parts).cast_signed()))
     }
 

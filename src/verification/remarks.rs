@@ -22,8 +22,8 @@ const FARTHEST_COMPLAINT: usize = 40;
 /// The most bytes in one line of an excerpt.
 const LINE_LIMIT: usize = 200;
 
-/// An [`excerpt`] of each check that failed or timed out.
-pub fn last_lines(findings: &[Finding]) -> LastLines {
+/// One [`excerpt`] for each finding, in order. It is empty unless the check failed or timed out.
+pub fn excerpts(findings: &[Finding]) -> LastLines {
     let is_quoted = |finding: &Finding| finding.has_failed() || finding.ran.result.outcome == CheckOutcome::TimedOut;
     findings.iter().map(|finding| if is_quoted(finding) { excerpt(finding) } else { Vec::new() }).collect()
 }

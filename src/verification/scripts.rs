@@ -64,14 +64,14 @@ fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
     let named = waiting.iter().map(|word| folder.join(word));
     let folders: Vec<_> = named.filter(|named| named.is_dir()).chain([folder.into()]).collect();
     while let Some(name) = waiting.pop() {
-        let with_this_runner = ECOSYSTEMS.iter().filter(|tools| tools.runners.contains(&name.as_str()));
+        let with_this_runner = ECOSYSTEMS.iter().filter(|tools| tools.script_launchers.contains(&name.as_str()));
         waiting.extend(with_this_runner.flat_map(|tools| tools.manifests).map(|manifest| manifest.to_string()));
         if names.insert(name.clone()) {
             let text: String = folders.iter().filter_map(|folder| files::read_text(&folder.join(&name)).ok()).collect();
             let is_a_manifest = is_among(|tools| tools.manifests, name.as_ref());
             let is_followed = |word: &String| {
                 LIKE_A_CHECK.is_match(&word.to_lowercase())
-                    || is_among(|tools| tools.runners, word.as_ref())
+                    || is_among(|tools| tools.script_launchers, word.as_ref())
                     || (is_a_manifest && word.ends_with(".sh"))
             };
             waiting.extend(words(&text).filter(is_followed));

@@ -185,7 +185,7 @@ impl TaskStart {
     pub async fn close(&mut self, closing: &CheckpointToClose) -> ClosedCheckpoint {
         if self.needs_checkpoint {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
-            if let Err(error) = self.take_checkpoint(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
+            if let Err(error) = self.take_checkpoint(&log, WorkStanding::Unsettled, closing.end_was_seen).await {
                 self.checkpoint_trouble = Some(format!("{error:#}"));
             }
         }
@@ -214,7 +214,9 @@ impl TaskStart {
         if log.may_have_a_command_running()
             && snapshot.was_written_since_delta().await.or_log("cannot tell whether files changed").unwrap_or(true)
         {
-            self.take_checkpoint(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
+            self.take_checkpoint(log, WorkStanding::VerificationUnfinished, true)
+                .await
+                .or_log("cannot read the change again");
             return None;
         }
         let overwritten = snapshot.leave_out_what_checks_wrote().await.or_log("cannot tell what the checks wrote");
@@ -227,7 +229,7 @@ impl TaskStart {
         if !self.needs_checkpoint {
             self.needs_checkpoint = true;
             self.checkpoints.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
-            self.backlog.enter(&self.task, &self.thread, self.began, WorkStanding::Unexamined, None);
+            self.backlog.enter(&self.task, &self.thread, self.began, WorkStanding::Unsettled, None);
         }
     }
 }

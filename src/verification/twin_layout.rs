@@ -56,7 +56,7 @@ impl TwinLayout {
         let (earlier, since) =
             if view == TwinView::OwnStart { (&[][..], inputs.task_began) } else { (&work.earlier[..], work.began) };
         let checks_began = SystemTime::try_from(inputs.checks_began)?;
-        let mut states = inputs.snapshot.before_checks().await?;
+        let mut states = inputs.snapshot.start_of_what_only_checks_wrote().await?;
         // The deltas go newest first, so that each path ends with its oldest state.
         for delta in [&work.own].into_iter().chain(earlier.iter().rev()) {
             let changes = delta.edits.iter().filter(|edit| edit.is_a_change() && !edit.path.starts_with(".git"));

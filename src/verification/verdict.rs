@@ -50,7 +50,7 @@ pub struct Judgement {
 #[derive(Clone, Copy)]
 pub struct VerdictContext {
     /// Whether the judge's word alone can fail the work. It cannot if a stronger model did any of that work.
-    pub judge_may_fail: bool,
+    pub judge_can_reject: bool,
     /// Whether the agent ended its turn by asking the user something.
     pub ends_on_a_question: bool,
 }
@@ -86,7 +86,7 @@ pub fn draw(findings: &[Finding], judged: &JudgeOutcome, context: VerdictContext
         context.ends_on_a_question && judged.answer().is_none_or(|answer| answer.awaits_decision != Some(false));
     let blamed = blamed(findings, judged);
     // Work that stopped for a decision is not expected to be whole.
-    let judge_fails_it = judged.has_an_unmet_condition() && context.judge_may_fail && !awaits_user;
+    let judge_fails_it = judged.has_an_unmet_condition() && context.judge_can_reject && !awaits_user;
     let has_failed = !blamed.is_empty() || judge_fails_it;
     let (verdict, unverified) = match why_unverified(findings, judged) {
         _ if has_failed => (Verdict::Fail, None),
@@ -181,10 +181,11 @@ fn excuse(finding: &Finding, judged: &JudgeOutcome) -> Option<Unverified> {
     // A check that was never tried on the starting files has no excuse. That is always so of one from `--verify`.
     let at_start = check.at_start?;
     match at_start {
-        AtStart::Passed | AtStart::FailedLess if finding.was_left_failing => None,
+        // An earlier task broke this check and has yet to repair it, which nothing that the judge says can excuse.
+        AtStart::Passed | AtStart::HadFewerFailures if finding.was_left_failing => None,
         _ if finding.fails_only_in_own_tests && judged.asked_for() => Some(Unverified::AskedToFail),
-        AtStart::FailedLess if may_fail_for_want_of_sockets(finding) => Some(Unverified::Environment),
-        AtStart::Passed | AtStart::FailedLess => blamed_on_environment,
+        AtStart::HadFewerFailures if may_fail_for_want_of_sockets(finding) => Some(Unverified::Environment),
+        AtStart::Passed | AtStart::HadFewerFailures => blamed_on_environment,
         // An old failure is excused unless a condition is unmet, since the request may have been to fix it.
         AtStart::FailedAlike if judged.has_an_unmet_condition() => blamed_elsewhere,
         AtStart::FailedAlike => blamed_elsewhere.or(Some(Unverified::Preexisting)),

@@ -99,6 +99,7 @@ impl AcceptanceRunner {
             fixed.write_reference().await?;
             failed = self.failed_checks(&fixed).await?;
         }
+        // From here on, `failed` is from the fixed copy if one was tried, and otherwise from the untouched copy.
         if let Some(ran) = failed.iter().find(|ran| has_timed_out(ran)) {
             bail!("{}; `route-codex config set verify.timeout 30m` raises the limit", describe_failure(ran));
         }

@@ -34,7 +34,7 @@ pub struct AttemptRunner<'a> {
     /// What was found out about the user's Codex, which is needed to seal a run.
     pub discovery: &'a Discovery,
     /// The pair that grades [judged](super::tasks::BenchTask::judged) tasks, which have no hidden checks.
-    pub grader: Pair,
+    pub grading_pair: Pair,
     /// The time after which a run is killed.
     pub run_limit: Duration,
 }
@@ -136,7 +136,7 @@ impl AttemptRunner<'_> {
 
     /// Grades a judged task. Gives whether it passed, and what the grading cost.
     async fn grade(&self, copy: &TaskCopy<'_>, key: &RunKey, at_start: &[CheckRun]) -> Result<(bool, Cost)> {
-        let Self { runner, acceptance, discovery, grader: pair, .. } = self;
+        let Self { runner, acceptance, discovery, grading_pair: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
         let mut cost = Cost::ZERO;
         let Some(evidence) = grader.gather_evidence(copy, at_start).await? else { return Ok((false, cost)) };

@@ -64,13 +64,13 @@ impl Grader<'_> {
         }
         // The start's tests are run on the new code. If no test file changed, the run from before the work stands in
         // for that, and shows whether a test inside a source file has gone.
-        let mut originals = at_start.to_vec();
+        let mut runs_of_start_tests = at_start.to_vec();
         if !changes.changed_tests.is_empty() {
             copy.put_back("HEAD", &changes.changed_tests).await?;
-            originals = self.acceptance.run_checks(copy).await?;
+            runs_of_start_tests = self.acceptance.run_checks(copy).await?;
             copy.put_back(&changes.tree, &changes.changed_tests).await?;
         }
-        for (finding, original) in checks.iter_mut().zip(&originals) {
+        for (finding, original) in checks.iter_mut().zip(&runs_of_start_tests) {
             if !changes.changed_tests.is_empty() {
                 finding.compare_with_originals(Some(&as_twin_run(original)), changes.changed_tests.clone());
             } else if finding.ran.tests.ran_fewer_than(&original.tests) {

@@ -10,7 +10,8 @@ const RESAMPLES: usize = 4_000;
 /// The least factor by which the imagined task of [`Interval::of_cost_ratio`] is dearer on one arm.
 const UNSEEN_RATIO: f64 = 2.0;
 
-/// An observed mean, and the ends of its 95% interval.
+/// An observed value, and the ends of its 95% interval. For a rate, `mean` is a mean over tasks. For a cost, it is a
+/// ratio of totals.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Interval {
     pub mean: f64,

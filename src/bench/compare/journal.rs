@@ -65,7 +65,7 @@ pub struct RunResult {
     /// How many calls of the work were routed: to a pair that Jev chose, or to the baseline if the user does without
     /// Jev.
     pub routed_calls: usize,
-    /// Whether the run stored to its arm. It did not if the arm is pinned and a call of its work ran on another pair.
+    /// Whether the run kept to its arm. It did not if the arm is pinned and a call of its work ran on another pair.
     pub as_assigned: bool,
     /// The share of the first call's input that was cached, which shows whether runs warmed the cache for each other.
     pub first_call_cache_hit: Option<f64>,

@@ -151,7 +151,7 @@ impl Comparison<'_> {
     /// A rough cost for one run, with its judges: by the tokens that the task took in the user's past, or else as a
     /// small task.
     fn estimate(&self, ScheduledRun { task, arm, .. }: &ScheduledRun<'_>) -> Cost {
-        let AttemptRunner { runner, grader, .. } = &self.attempts;
+        let AttemptRunner { runner, grading_pair, .. } = &self.attempts;
         let pair = match *arm {
             Arm::Pinned(pair) => pair,
             Arm::Routed => &self.dearest,
@@ -168,7 +168,7 @@ impl Comparison<'_> {
             cost += runner.rough_cost(judge, 1);
         }
         if task.judged {
-            cost += runner.rough_cost(grader, 1);
+            cost += runner.rough_cost(grading_pair, 1);
         }
         cost
     }

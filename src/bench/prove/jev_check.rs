@@ -105,7 +105,7 @@ impl<'a> SituationQuestions<'a> {
     pub async fn ask(&self, prices: &Prices) -> JevTally {
         let progress = ProgressDisplay::steps(self.count());
         progress.show("asking Jev about the bundled situations");
-        let question_version = advice::question_asked(self.adviser.reach).our_version();
+        let question_version = advice::question_author(self.adviser.reach).our_version();
         let mut tally = JevTally { question_version, situations: self.count(), ..JevTally::default() };
         let mut failures_in_a_row = 0;
         for situation in &self.situations {

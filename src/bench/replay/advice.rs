@@ -123,7 +123,7 @@ impl LoggedTranscript {
     /// Notes that the history was replaced by a summary.
     pub fn compact(&mut self) {
         self.release(None);
-        self.transcript.follow(&[RawItem::new(COMPACTION)]);
+        self.transcript.take_input(&[RawItem::new(COMPACTION)]);
     }
 
     pub fn note_tool(&mut self, tool: Option<LoggedOutcome>) {
@@ -155,7 +155,7 @@ impl LoggedTranscript {
         if self.held.is_empty() {
             return Ok(None);
         }
-        self.transcript.listen(&self.turn);
+        self.transcript.update_request(&self.turn);
         let options = menu.options(self.current.as_ref(), false);
         let mut advised = None;
         if !self.transcript.in_plan_mode()
@@ -178,11 +178,11 @@ impl LoggedTranscript {
         if self.held.is_empty() {
             return;
         }
-        self.transcript.listen(&self.turn);
+        self.transcript.update_request(&self.turn);
         for (json, side) in std::mem::take(&mut self.held) {
             self.transcript.push(RawItem::new(&json), author);
             if side == ItemSide::Output {
-                self.transcript.settle(RoundStatus::Completed, None);
+                self.transcript.note_call_ended(RoundStatus::Completed, None);
             }
         }
     }

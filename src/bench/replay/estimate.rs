@@ -35,8 +35,8 @@ pub struct ReplayEstimate {
     price_date: Date,
     published_credit: &'static str,
     published_read_on: Date,
-    /// The sum of all the calls of the period, as `report spend` counts them. The routes leave out the judge's calls,
-    /// and those of trials.
+    /// The sum of all the calls of the period, as `report spend` counts them. The routes leave out trials, and only
+    /// [`Route::AsRan`] pays for the judge's recorded calls.
     totals: SpendFigures,
     pub groups: Vec<SessionGroup>,
     pub left_out: LeftOut,
@@ -46,7 +46,7 @@ pub struct ReplayEstimate {
     pub stopped: Option<String>,
 }
 
-/// Counts of what a replay could not price, so that the user can tell how complete it is.
+/// Counts of what a replay left out or had to guess, so that the user can tell how complete it is.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct LeftOut {
     pub calls_of_unknown_usage: u64,

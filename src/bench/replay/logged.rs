@@ -38,6 +38,7 @@ pub struct LogReplay<'a> {
 struct ChoiceInForce {
     since: Timestamp,
     host: Pair,
+    /// The pair that following Jev leads to, or `None` if Jev could not be asked.
     advised: Option<Pair>,
 }
 
@@ -74,7 +75,7 @@ impl<'a> LogReplay<'a> {
         let mut turn_has_begun = false;
         let mut has_patched = false;
         let mut had_patched_by_last_call = false;
-        log.reads_only_usage = disclosure.is_none();
+        log.skips_items_and_commands = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
             if let PastEvent::Call(call) = &event
                 && self.settings.covers(at)

@@ -262,7 +262,8 @@ impl PastCall {
     fn priced_pairs(&self, prices: &Prices) -> Option<(&Pair, &Pair)> {
         let (ran_on, host) = (self.ran_on.as_ref()?, self.host.as_ref()?);
         let usage = self.tokens.with_cached(0);
-        let is_priced = |pair: &Pair| cache::price(&pair.model, self.tier.as_deref(), &usage, prices).is_some();
+        let is_priced =
+            |pair: &Pair| cache::price_or_standard(&pair.model, self.tier.as_deref(), &usage, prices).is_some();
         [ran_on, host].into_iter().chain(&self.advised).all(is_priced).then_some((ran_on, host))
     }
 
@@ -398,7 +399,8 @@ impl PricedRoute {
 /// tokens, and a stall would send some calls back to the planner, which is priced as a fully cached call on the host.
 fn worker_allowance(call: &PriceableCall<'_>, least_cost: Usd, prices: &Prices) -> EstimateRange<Usd> {
     let PastCall { tokens, tier, .. } = call.past;
-    let on_the_host = cache::price(&call.host.model, tier.as_deref(), &tokens.with_cached(tokens.input), prices);
+    let on_the_host =
+        cache::price_or_standard(&call.host.model, tier.as_deref(), &tokens.with_cached(tokens.input), prices);
     EstimateRange { low: Usd::ZERO, high: least_cost + on_the_host.unwrap_or_default() }
 }
 

@@ -53,7 +53,7 @@ impl RouteSimulation {
         if !is_rework {
             self.cache_loss += self.caches.loss(visit, reported.unwrap_or(&usage), tier, prices);
         }
-        match cache::price(&visit.pair.model, tier, &usage, prices) {
+        match cache::price_or_standard(&visit.pair.model, tier, &usage, prices) {
             Some(cost) => self.charge(EstimateRange::scaled(cost, growth)),
             None => self.cost.mark_incomplete(),
         }

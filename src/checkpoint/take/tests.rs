@@ -57,12 +57,12 @@ async fn the_users_own_changes_are_not_the_tasks() {
 async fn a_change_and_the_state_of_the_files_are_known_again() {
     let before = "git init -q; echo 1 >a; echo data >.gitignore; commit; echo mine >>a; echo 3 >u";
     let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm u; echo 5 >new").await;
-    let state = snapshot.state();
+    let state = snapshot.stamps_digest();
     assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
-    assert_eq!(snapshot.state(), state);
+    assert_eq!(snapshot.stamps_digest(), state);
     shell(folders[0].path(), "echo 1 >data").await;
     snapshot.delta().await.unwrap();
-    assert_ne!(snapshot.state(), state);
+    assert_ne!(snapshot.stamps_digest(), state);
     shell(folders[0].path(), "echo 6 >new").await;
     assert_ne!(snapshot.change().await.unwrap().digest(), first.digest());
 }

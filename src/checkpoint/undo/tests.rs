@@ -145,6 +145,6 @@ fn a_series_remembers_a_loss_though_a_later_task_used_the_path_again() {
         delta(vec![FileEdit::new("big".as_ref(), FileState::Unknown, FileState::Absent), created("big.gz")]);
     let series = Series::of([delta(vec![created("big")]), compressed]);
     let checkpoints = Checkpoints::open(ours.path()).unwrap();
-    let undo = checkpoints.plan_undo(&label(project.path(), "run-2"), &series.change).unwrap();
+    let undo = checkpoints.plan_undo(&label(project.path(), "run-2"), &series.delta).unwrap();
     assert_eq!(undo.spared, [("big.gz".into(), SpareReason::MayHoldWhatWasLost("big".into()))].into());
 }

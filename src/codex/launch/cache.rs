@@ -1,4 +1,4 @@
-//! Caches what is slow to learn before a launch, for as long as nothing that it depends on changes.
+//! Caches what is slow to learn before a launch, for an hour or until something that it depends on changes.
 
 use std::fs;
 use std::hash::{Hash, Hasher};

@@ -55,7 +55,7 @@ impl Machine {
 
 /// Whether a shell prints to stdout as it starts. `None` if it takes too long to tell.
 async fn is_noisy(shell: &Path, program: &Program) -> Option<bool> {
-    let mut command = program.without_secrets(Command::new(shell));
+    let mut command = program.with_run_environment(Command::new(shell));
     command.args(["-c", "true"]).envs(&program.environment.overrides);
     let finished = tokio::time::timeout(SHELL_TIMEOUT, process::run(&mut command, b"", 100)).await;
     let finished = finished.or_log("cannot tell whether the shell prints as it starts")?;

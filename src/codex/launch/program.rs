@@ -71,13 +71,13 @@ impl Program {
 
     /// A command that runs Codex, with no arguments yet, and without the variables that it may not see.
     pub fn command(&self) -> Command {
-        let mut command = self.without_secrets(self.binary.command());
+        let mut command = self.with_run_environment(self.binary.command());
         command.env(binary::DEPTH_VARIABLE, (binary::depth() + 1).to_string());
         command
     }
 
     /// Removes the withheld variables and the [`FLAG_VARIABLES`] from any command, and sets the added ones.
-    pub fn without_secrets(&self, mut command: Command) -> Command {
+    pub fn with_run_environment(&self, mut command: Command) -> Command {
         for name in self.withheld.iter().map(String::as_str).chain(FLAG_VARIABLES) {
             command.env_remove(name);
         }

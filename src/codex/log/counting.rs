@@ -143,7 +143,7 @@ impl CopiedHistory {
     /// Whether the latest line belongs to the copy. The lines' numbers decide, if the log's first line said where the
     /// copy ends. Failing that, a line is a copy if it is older than the thread, or if the thread is a fork and its
     /// turn began earlier.
-    pub fn is_being_read(&self) -> bool {
+    pub fn covers_latest_line(&self) -> bool {
         if let (Some(line), Some(first_own)) = (self.ordinal, self.first_own_line) {
             return line < first_own;
         }

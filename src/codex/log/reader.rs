@@ -48,7 +48,7 @@ pub struct Log {
     pub ended_turn: Option<TurnId>,
     /// Whether to pass over the thread's items and the agent's commands, which are most of a log. The caller sets this
     /// for speed. Turns, requests, patches, calls and searches are still read.
-    pub reads_only_usage: bool,
+    pub skips_items_and_commands: bool,
     /// The latest figures on how much of the ChatGPT plan is used, with the time at which they were logged. A separate
     /// allowance, such as one model's, is left out.
     pub quota: Option<(Timestamp, Vec<QuotaWindow>)>,
@@ -92,7 +92,7 @@ impl Log {
             approves_unasked: true,
             turn_is_over: false,
             ended_turn: None,
-            reads_only_usage: false,
+            skips_items_and_commands: false,
             quota: None,
             commit: meta.git.and_then(|git| git.commit_hash),
             calls: CallCounter::default(),
@@ -151,7 +151,7 @@ impl Log {
         let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
         self.copied.note(line.kind, &payload);
         if let Some(windows) = payload.rate_limits.and_then(|json| quota::from_log(json.get()))
-            && !self.copied.is_being_read()
+            && !self.copied.covers_latest_line()
         {
             self.quota = Some((line.timestamp, windows));
         }
@@ -180,7 +180,7 @@ impl Log {
 
     fn understand_item(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
         let item = line.payload.get();
-        if self.reads_only_usage {
+        if self.skips_items_and_commands {
             let is_a_search = paid_tools::in_item(item) == Some(PaidTool::WebSearch);
             return if is_a_search { self.search(SearchForm::Item) } else { None };
         }
@@ -232,14 +232,14 @@ impl Log {
 
     /// The entry for a model call, unless it read no input or is a fork's copy of its parent's.
     fn call(&self, tokens: LoggedTokens) -> Option<EntryKind> {
-        let is_a_call = tokens.input_tokens > 0 && !self.copied.is_being_read();
+        let is_a_call = tokens.input_tokens > 0 && !self.copied.covers_latest_line();
         is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
     }
 
     /// The entry for a web search, unless it has been counted or is a fork's copy of its parent's.
     fn search(&mut self, form: SearchForm) -> Option<EntryKind> {
         let is_new = self.searches.note(form);
-        (is_new && !self.copied.is_being_read()).then_some(EntryKind::Search)
+        (is_new && !self.copied.covers_latest_line()).then_some(EntryKind::Search)
     }
 }
 
@@ -249,7 +249,7 @@ impl Iterator for Log {
     fn next(&mut self) -> Option<LogEntry> {
         let mut bytes = Vec::new();
         while self.lines.read(&mut bytes) {
-            if self.reads_only_usage && says_nothing_of_usage(&bytes) {
+            if self.skips_items_and_commands && says_nothing_of_usage(&bytes) {
                 continue;
             }
             match serde_json::from_slice(&bytes) {

@@ -63,7 +63,7 @@ impl LoggedTurn {
     /// The turns in a thread's files, oldest first.
     pub fn all_in(files: Vec<PathBuf>) -> Vec<Self> {
         let Some(mut log) = Log::open(files) else { return Vec::new() };
-        log.reads_only_usage = true;
+        log.skips_items_and_commands = true;
         let mut turns: Vec<Self> = Vec::new();
         while let Some(entry) = log.next() {
             match (entry.kind, turns.last_mut()) {

@@ -79,7 +79,8 @@ impl UpstreamError {
         }
     }
 
-    /// Whether the upstream turned the request down, and so generated and billed nothing.
+    /// Whether the upstream turned the request down, and so generated and billed nothing. The caller has to rule out an
+    /// incomplete response first, for which this is true too, although that is billed.
     pub fn is_refusal(&self) -> bool {
         match self.status {
             Some(status) => status < 500,

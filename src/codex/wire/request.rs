@@ -176,7 +176,7 @@ impl TurnMetadata {
         match (self.thread_source.as_deref(), self.subagent_kind.as_deref(), name) {
             (Some("user"), None, _) => ThreadSource::User,
             (_, Some("thread_spawn"), Some(name)) => ThreadSource::Spawned(name.to_owned()),
-            (source, None, _) if is_ordinary && !source.is_some_and(is_housekeeping) => ThreadSource::Unclaimed,
+            (source, None, _) if is_ordinary && !source.is_some_and(is_opened_by_codex) => ThreadSource::Unclaimed,
             _ => ThreadSource::Other,
         }
     }
@@ -190,7 +190,7 @@ impl TurnMetadata {
             (Some("prewarm"), ..) => CallKind::Prewarm,
             (Some("compaction"), ..) => CallKind::Compaction,
             (Some("memory"), ..) => CallKind::Housekeeping,
-            (_, Some(source), _) if is_housekeeping(source) => CallKind::Housekeeping,
+            (_, Some(source), _) if is_opened_by_codex(source) => CallKind::Housekeeping,
             _ => CallKind::Unknown,
         }
     }
@@ -198,7 +198,7 @@ impl TurnMetadata {
 
 /// Whether a `thread_source` is one that Codex gives to the threads that it opens itself. `subagent` is among them, so
 /// a caller has to pick out the sub-agents that work for the user first.
-fn is_housekeeping(thread_source: &str) -> bool {
+fn is_opened_by_codex(thread_source: &str) -> bool {
     matches!(thread_source, "thread_title" | "guardian_review" | "memory_consolidation" | "tui_side_chat" | "subagent")
 }
 

@@ -20,7 +20,7 @@ use crate::ledger::records::Record;
 use crate::routing::Policy;
 use crate::routing::deny::PrivacyRefusal;
 use crate::routing::escalation::Defect;
-use crate::routing::mandate::{Mandates, Pin};
+use crate::routing::mandate::{MandateEvidence, Pin};
 use crate::routing::transcript::tests::{assistant, user};
 use crate::terms::prices::Prices;
 use crate::terms::{Attempt, BudgetUse, CallKind, CallStatus, Cause, Pair, ThreadId, Transport, Usd, Verdict};
@@ -188,7 +188,7 @@ impl Client {
 
 impl Simulation {
     pub fn new(rules: RunRules) -> Self {
-        let conversations = Conversations::new(rules, Mandates::new(Pair::typed(HOST).unwrap(), false, false));
+        let conversations = Conversations::new(rules, MandateEvidence::new(Pair::typed(HOST).unwrap(), false, false));
         Self {
             conversations,
             now: Timestamp::UNIX_EPOCH,
@@ -352,7 +352,7 @@ impl Simulation {
                     _ => return,
                 };
                 let attempt = Attempt { cause: Some(cause), ..Attempt::new(verdict, None) };
-                let finding = Ok(Examination {
+                let examination = Ok(Examination {
                     attempt,
                     defect: Defect(defect),
                     facts: String::new(),
@@ -364,7 +364,7 @@ impl Simulation {
                     client,
                     Event::VerificationReturned {
                         job,
-                        outcome: JobOutcome { finding, notices: Vec::new(), hint: None },
+                        outcome: JobOutcome { examination, notices: Vec::new(), hint: None },
                     },
                 );
             }
@@ -386,7 +386,7 @@ impl Simulation {
             Effect::Record(record) => self.records.push(*record),
             Effect::AnswerForCodex(text) => client.trace.push(format!("printed {text}")),
             Effect::Alert(_) => client.trace.push("alert".into()),
-            Effect::ShowLastLines(..) | Effect::Notice(_) | Effect::Hint(_) | Effect::WatchLogs(_) => {}
+            Effect::KeepLastLines(..) | Effect::Notice(_) | Effect::Hint(_) | Effect::WatchLogs(_) => {}
         }
     }
 

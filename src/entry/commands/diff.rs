@@ -35,7 +35,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     {
         console::say(format!("task {task} is still at work, so this is the last checkpoint before now"));
     }
-    let SelectedTasks { label, series: Series { change, entangled } } = match (&since, &id) {
+    let SelectedTasks { label, series: Series { delta, entangled } } = match (&since, &id) {
         (Some(first), _) => project.since(first)?,
         (_, Some(id)) => project.alone(project.named(id)?)?,
         _ => project.alone(project.latest()?)?,
@@ -46,8 +46,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     if project.all.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }
-    let (mut restorable, unrestorable): (Vec<_>, Vec<_>) =
-        change.edits.into_iter().partition(FileEdit::can_be_restored);
+    let (mut restorable, unrestorable): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(FileEdit::can_be_restored);
     // A path outside the project or in `.git` would make `git apply` refuse the whole patch, so such paths are left out
     // unless the patch is only to be read.
     let is_to_apply = !stat && !console::is_a_terminal();

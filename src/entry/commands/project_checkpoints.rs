@@ -30,7 +30,7 @@ pub struct ProjectCheckpoints {
 
 /// The change that a command is to show or undo: that of one task, or of several as one step.
 pub struct SelectedTasks {
-    /// The label of the newest task's attempt, with the other tasks as its `earlier_tasks`.
+    /// The label of the newest task's attempt. For several tasks it is a copy, with the others as its `earlier_tasks`.
     pub label: CheckpointLabel,
     /// The tasks' joined change, and the paths at which it also holds an edit that was made between them.
     pub series: Series,
@@ -90,11 +90,11 @@ impl ProjectCheckpoints {
     }
 
     /// Selects those of these attempts, given newest first, that have a change
-    /// [left to undo](Checkpoints::change_left_to_undo). `None` if there are none.
+    /// [left to undo](Checkpoints::delta_left_to_undo). `None` if there are none.
     pub fn still_to_undo(&self, attempts: impl IntoIterator<Item = CheckpointLabel>) -> Result<Option<SelectedTasks>> {
         let mut wanted = Vec::new();
         for label in attempts {
-            if self.all.change_left_to_undo(&label)?.is_some() {
+            if self.all.delta_left_to_undo(&label)?.is_some() {
                 wanted.push(label);
             }
         }

@@ -127,7 +127,8 @@ struct JevStatus {
     /// The variable or file that holds the credential, and never the credential itself.
     credential: String,
     /// The version of Jev that is asked for, if we can tell.
-    pin: Option<String>,
+    #[serde(rename = "pin")]
+    version: Option<String>,
 }
 
 impl Status {
@@ -180,7 +181,7 @@ impl Status {
                 route: access.description(),
                 url: access.endpoint.to_string(),
                 credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
-                pin: access.reach.pin(&config.jev.model),
+                version: access.reach.pinned_version(&config.jev.model),
             }),
             proof: plan.standing,
             detected_check: match checks[..] {
@@ -282,8 +283,8 @@ impl Status {
             self.frontier.as_ref().map(|pair| format!("{pair}, offered only after Sol took a wrong approach"));
         sheet.field("In reserve", frontier.as_deref().unwrap_or("none"));
         match &self.jev {
-            Some(JevStatus { route, url, credential, pin }) => {
-                let version = pin.as_deref().unwrap_or("version UNKNOWN");
+            Some(JevStatus { route, url, credential, version }) => {
+                let version = version.as_deref().unwrap_or("version UNKNOWN");
                 let key =
                     if credential == NO_CREDENTIAL { "no key".into() } else { format!("the key from {credential}") };
                 sheet.field("Jev", format!("{version} through {route} at {url}, with {key}"));

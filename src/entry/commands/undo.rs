@@ -73,7 +73,7 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
     } else {
         choice::next_in_the_session(home, &project)?
     };
-    let Some(SelectedTasks { label, series: Series { change, entangled } }) = chosen else {
+    let Some(SelectedTasks { label, series: Series { delta, entangled } }) = chosen else {
         return say_nothing_is_left(&project);
     };
     let task = &label.task;
@@ -82,7 +82,7 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
         "the end of task {task} was not seen, so its checkpoint may hold edits that you made later; \
          look with `route-codex diff {task}`, and add --force to go ahead"
     );
-    let restoration = project.all.plan_undo(&label, &change)?;
+    let restoration = project.all.plan_undo(&label, &delta)?;
     let RestorePlan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
         (restoration.plan.is_clean() && entangled.is_empty()) || force,
@@ -91,9 +91,9 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
         list_paths(conflicts.iter().chain(blocked).chain(&entangled))
     );
 
-    console::out(preview::of_undo(&label, &change, &restoration).await)?;
+    console::out(preview::of_undo(&label, &delta, &restoration).await)?;
     let count = restoration.plan.steps.edits.len();
-    confirm(&project, &restoration, yes)?;
+    confirm_and_ensure_no_task_at_work(&project, &restoration, yes)?;
     uninterrupted(|| restoration.undo())?;
     match count {
         0 => console::out(format!("No file had to be put back.\n{}", way_further_back(&project, &label)?)),
@@ -116,7 +116,7 @@ pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()>
 
     console::out(preview::of_redo(&undo, &restoration.plan))?;
     let count = restoration.plan.steps.edits.len();
-    confirm(&project, &restoration, yes)?;
+    confirm_and_ensure_no_task_at_work(&project, &restoration, yes)?;
     uninterrupted(|| restoration.redo())?;
     console::out(format!("Brought back {}.\n", counted(count, "file")))
 }
@@ -148,7 +148,11 @@ fn say_nothing_is_left(project: &ProjectCheckpoints) -> Result<()> {
 
 /// Asks the user to agree to the writing, and then makes sure that no task is at work where it will write. The order
 /// matters, because a task may begin while the user thinks.
-fn confirm(project: &ProjectCheckpoints, restoration: &Restoration<'_>, yes: bool) -> Result<()> {
+fn confirm_and_ensure_no_task_at_work(
+    project: &ProjectCheckpoints,
+    restoration: &Restoration<'_>,
+    yes: bool,
+) -> Result<()> {
     let steps = &restoration.plan.steps;
     console::confirm(yes || steps.edits.is_empty(), "nothing was written")?;
     let files = steps.edits.iter().map(|step| steps.root.join(&step.path));

@@ -18,13 +18,13 @@ use crate::entry::plan::Plan;
 use crate::entry::preferences::Preferences;
 use crate::jev::question::QUESTION_VERSION;
 use crate::ledger::recorder::Recorder;
-use crate::ledger::records::{QuestionAsked, RunRecord};
+use crate::ledger::records::{QuestionAuthor, RunRecord};
 use crate::platform::files::RealPath;
 use crate::platform::trace::OrLog;
 use crate::proxy::Proxy;
 use crate::proxy::channel::Channel;
 use crate::routing::POLICY_VERSION;
-use crate::routing::mandate::Mandates;
+use crate::routing::mandate::MandateEvidence;
 use crate::session::switches::{PinnableModels, RUN_VARIABLE};
 use crate::session::{CommandLogs, Session, Trial};
 use crate::terms::RunId;
@@ -71,7 +71,8 @@ impl Launch {
         }
 
         let recorder = start_recorder(plan, &wiring.run_id);
-        let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
+        let conversations =
+            Conversations::new(rules, MandateEvidence::new(plan.host.clone(), plan.names_a_model(), is_tui));
         let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
         session.signed_in_as(discovery.account.clone());
         match plan.foreseeable_request() {
@@ -173,10 +174,10 @@ fn run_record(plan: &Plan, run_id: &RunId) -> RunRecord {
         comparison: trial.as_ref().and_then(|trial| trial.comparison.clone()),
         codex_version: plan.discovery.version.clone(),
         sign_in: plan.discovery.sign_in,
-        jev_version: access.as_ref().and_then(|access| access.reach.pin(&config.jev.model)),
+        jev_version: access.as_ref().and_then(|access| access.reach.pinned_version(&config.jev.model)),
         question_version: access
             .as_ref()
-            .map_or(QuestionAsked::Ours(QUESTION_VERSION), |access| advice::question_asked(access.reach)),
+            .map_or(QuestionAuthor::Ours(QUESTION_VERSION), |access| advice::question_author(access.reach)),
         policy_version: POLICY_VERSION,
         price_date: PRICE_DATE,
         proof: plan.standing,

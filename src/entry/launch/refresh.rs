@@ -31,7 +31,8 @@ pub struct Refresher {
     verify_at_launch: VerifySettings,
 }
 
-/// The state of all that a plan is made from. While it stays the same, there is no need to plan again.
+/// The state of the inputs whose change calls for a new plan. Projects' files and the off switch are not among them,
+/// since the session reads those for each task or call.
 #[derive(PartialEq)]
 struct Fingerprint {
     /// A hash of Codex's own setup.

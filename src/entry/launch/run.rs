@@ -28,7 +28,8 @@ use crate::terms::SignIn;
 /// Runs Codex with these arguments, and returns the exit code. `given` are our flags from the command line.
 ///
 /// If the run cannot be routed, Codex runs directly, so that the user is never worse off than with plain Codex. Two
-/// things stop the run instead: a [`Misconfigured`] setting, and a `--max-usd` that could not be kept.
+/// things stop the run instead: a `--max-usd` that could not be kept, and settings that are [`Misconfigured`] or that
+/// [`Preferences::load`] cannot read.
 pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     let invocation = Invocation::read(&arguments);
     let has_nothing_to_route = matches!(invocation, Err(DirectReason::NothingToRoute));

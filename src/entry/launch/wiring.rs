@@ -93,6 +93,7 @@ impl Wiring {
             run_id: self.run_id.clone(),
             interface,
             always_off: flags.off,
+            // `plan.policy` has the launch project's settings in it, and each task applies those of its own project.
             policy: plan.preferences.policy(plan.policy.fixed_effort.clone()),
             settings_at_launch: plan.preferences.project.settings(),
             is_unproven: plan.standing == ProofStanding::Unproven,

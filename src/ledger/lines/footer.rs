@@ -78,7 +78,7 @@ mod tests {
     #[test]
     fn a_question_under_way_leaves_the_cost_known_and_a_call_with_no_price_does_not() {
         let mut totals = Totals::default();
-        totals.add_question();
+        totals.begin_question();
         let correcting = Some(Phase::Correction { cycle: 1, most: 2 });
         let expected = format!("served by m/low · {} · correction 1 of 2", Usd::ZERO);
         assert_eq!(shown(&totals, SignIn::ApiKey, correcting), expected);

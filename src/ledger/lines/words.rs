@@ -48,7 +48,7 @@ pub fn short_pair(pair: &Pair) -> String {
 
 /// A task's verdict and how it was reached, such as `PASS after 1 correction`.
 pub fn outcome(task: &TaskRecord) -> String {
-    if task.is_question() {
+    if task.changed_nothing() {
         return "no change".into();
     }
     let mut text = task.verdict.to_string();
@@ -71,7 +71,7 @@ pub fn grounds(task: &TaskRecord) -> Option<String> {
             PassEvidence::JudgeOnly => None,
             evidence => Some(evidence.explanation().into()),
         },
-        Verdict::Unverified if task.is_question() => None,
+        Verdict::Unverified if task.changed_nothing() => None,
         Verdict::Unverified => Some(task.unverified?.explanation().into()),
         Verdict::Fail => why_not_sent_back(task),
     }

@@ -30,6 +30,7 @@ pub struct ProxiedPeriods(HashMap<ThreadId, Vec<ProxiedPeriod>>);
 struct ProxiedPeriod {
     first_call: Timestamp,
     last_call: Timestamp,
+    /// Where to look for the models of its calls. A period outlasts its records if they were pruned.
     model_known_from: ModelKnownFrom,
 }
 

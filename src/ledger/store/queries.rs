@@ -142,7 +142,8 @@ impl Store {
     }
 
     /// Visits each run that has a task that the filter takes, with only those tasks. The run with the latest task comes
-    /// first, and only one run is in memory at a time.
+    /// first, and only one run is in memory at a time. Its calls and requests to Jev are not filtered, so select them
+    /// by task before adding them up.
     pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);
         let mut unreadable = 0;

@@ -54,9 +54,10 @@ pub fn append_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 
-/// Creates a file that is not there yet, readable by its owner alone.
+/// Creates a file that is not there yet, and is bound for a project. Only its owner can read it, until [`set_mode`]
+/// gives it its own mode.
 #[expect(clippy::disallowed_methods, reason = "it is not read")]
-pub fn create_private(path: &Path) -> io::Result<File> {
+pub fn create_for_project(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
 }
 

@@ -1,7 +1,8 @@
 //! Starts child processes that cannot outlive us.
 //!
 //! A process that is killed cannot clean up after itself, so each child has a watcher: a small shell script that
-//! notices when our end of a pipe closes.
+//! notices when our end of a pipe closes. A child that ends by itself releases its watcher, so a daemon that it has
+//! started on purpose goes on.
 
 use std::io::{self, PipeWriter, Write};
 use std::process::Stdio;

@@ -1,5 +1,5 @@
-//! The half of the platform that is particular to Linux and macOS. The `windows` folder has the same files with the
-//! same names in them, so a name that the rest of the program uses has to be added to both.
+//! The half of the platform that is particular to Linux and macOS. The `windows` folder has the same modules, which
+//! export the same names, so a name that the rest of the program uses has to be added to both.
 //!
 //! - [`disk`] opens files, and handles their permissions, links and times, for [`files`](super::files) and
 //!   [`stamp`](super::stamp).

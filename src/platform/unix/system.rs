@@ -21,9 +21,9 @@ pub const COMMAND_LINE_LAYER: &str = "/<session-flags>/config.toml";
 /// Whether we know how to quote for the shell in which Codex runs a hook.
 pub const KNOWS_HOOK_SHELL: bool = true;
 /// Whether a sandbox that allows local connections has a loopback of its own, and not the machine's.
-pub const SANDBOX_HAS_OWN_LOOPBACK: bool = cfg!(target_os = "linux");
+pub const SANDBOX_ISOLATES_LOOPBACK: bool = cfg!(target_os = "linux");
 /// Whether Codex's sandbox can allow local connections while it forbids all others.
-pub const SANDBOX_OFFERS_LOOPBACK: bool = true;
+pub const SANDBOX_CAN_ALLOW_ONLY_LOOPBACK: bool = true;
 /// The usual name of the Python interpreter.
 pub const PYTHON: &str = "python3";
 /// The file in a virtual environment that shows pytest to be installed there.
@@ -39,8 +39,8 @@ pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 /// `script` with stderr joined to stdout. The banner shows the caller that the sandbox did start. Each of the
 /// `variables` is `NAME=VALUE`.
 ///
-/// The script is for `sh`, and `check.sh` prepares its environment. Its PATH gains what the user's login shell has
-/// after reading `snapshot`, the script in which Codex has saved what the user's start-up files did to that shell.
+/// `script` runs in `sh`. `snapshot` is Codex's saved copy of the user's shell set-up. `check.sh` reads that in a login
+/// shell, and merges the resulting PATH into the check's.
 pub fn shell(
     banner: &str,
     script: &str,
@@ -156,7 +156,7 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
 ///
 /// A group's leader cannot found another, so a short-lived child founds the new group, and we are left as its only
 /// member.
-pub fn leave_own_group() -> io::Result<()> {
+pub fn leave_starting_group() -> io::Result<()> {
     let mut founder = std::process::Command::new(std::env::current_exe()?);
     founder.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut founder = founder.process_group(0).spawn()?;

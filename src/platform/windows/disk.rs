@@ -64,7 +64,7 @@ pub fn append_private(path: &Path) -> io::Result<File> {
 
 /// Creates a file that is not there yet. On Windows it is not made private, but inherits its folder's rights: the file
 /// is bound for a project, and [`set_mode`] could not give those rights back later.
-pub fn create_private(path: &Path) -> io::Result<File> {
+pub fn create_for_project(path: &Path) -> io::Result<File> {
     File::create_new(path)
 }
 

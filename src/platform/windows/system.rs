@@ -21,9 +21,9 @@ pub const COMMAND_LINE_LAYER: &str = r"C:\<session-flags>\config.toml";
 /// quoting suits both.
 pub const KNOWS_HOOK_SHELL: bool = false;
 /// Whether a sandbox that allows local connections has a loopback of its own, and not the machine's.
-pub const SANDBOX_HAS_OWN_LOOPBACK: bool = false;
+pub const SANDBOX_ISOLATES_LOOPBACK: bool = false;
 /// Whether Codex's sandbox can allow local connections while it forbids all others.
-pub const SANDBOX_OFFERS_LOOPBACK: bool = false;
+pub const SANDBOX_CAN_ALLOW_ONLY_LOOPBACK: bool = false;
 /// The usual name of the Python interpreter.
 pub const PYTHON: &str = "python";
 /// The file in a virtual environment that shows pytest to be installed there.
@@ -148,7 +148,7 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
 }
 
 /// Does nothing, since Codex waits for no process group on Windows.
-pub fn leave_own_group() -> io::Result<()> {
+pub fn leave_starting_group() -> io::Result<()> {
     Ok(())
 }
 

@@ -3,8 +3,9 @@
 //! A [`Channel`] is bound before Codex starts, and gives the settings that have Codex run our two hidden subcommands.
 //! Each of the [`subcommands`] passes on what Codex tells it to the [`server`], which asks the session and answers.
 //!
-//! A client of the channel can only say that a turn is ending, or learn the line to show. The secret is in Codex's
-//! arguments, and not in the environment or in a file, both of which the agent's sandbox can read.
+//! A client of the channel can only say that a turn is ending, cancel the verification that this began, or learn the
+//! line to show. The secret is in Codex's arguments, and not in the environment or in a file, both of which the agent's
+//! sandbox can read.
 
 mod server;
 mod subcommands;
@@ -35,8 +36,9 @@ impl Channel {
         Ok(Self { listener, secret: Token::random() })
     }
 
-    /// How Codex is to run our Stop hook. That is usually the [`HOOK_COMMAND`]. If the shell has to be avoided, as on
-    /// Windows or when it prints as it starts, Codex calls the server itself, which offers the model no tool.
+    /// How Codex is to run our Stop hook. That is usually the [`HOOK_COMMAND`]. With `avoids_shell`, Codex calls the
+    /// server directly, which offers the model no tool. That is needed on Windows, and if the user's shell prints at
+    /// start-up.
     pub fn hook_handler(&self, avoids_shell: bool) -> Result<HookHandler> {
         let (address, secret) = (self.listener.address().to_string(), self.secret.as_str());
         if avoids_shell {

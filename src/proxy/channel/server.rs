@@ -30,7 +30,7 @@ const VERSION_HEADER: &str = "mcp-protocol-version";
 /// A call of one of the channel's tools, in the form of the parameters of MCP's `tools/call`.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "lowercase")]
-pub(super) enum ChannelCall {
+pub(super) enum ChannelRequest {
     /// A turn is ending. The answer comes after any verification, and says whether the agent is sent back.
     Stop(StopInput),
     /// The TUI wants our part of a thread's footer.
@@ -104,9 +104,9 @@ async fn answer(
         // No tool is listed, so that the model never hears of this server.
         return ([(CLIENT_HEADER, client)], Json(message.routine_reply(json!({"tools": {}}), &[]))).into_response();
     }
-    let text = match ChannelCall::deserialize(&message.params) {
-        Ok(ChannelCall::Stop(stop)) => json!(server.turn_stopped((client, id), stop).await).to_string(),
-        Ok(ChannelCall::Footer { thread, is_idle }) => {
+    let text = match ChannelRequest::deserialize(&message.params) {
+        Ok(ChannelRequest::Stop(stop)) => json!(server.turn_stopped((client, id), stop).await).to_string(),
+        Ok(ChannelRequest::Footer { thread, is_idle }) => {
             server.session.footer_line(&thread, is_idle).await.unwrap_or_default()
         }
         Err(_) => return Json(message.refusal(McpError::InvalidParams)).into_response(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::server::ChannelCall;
+use super::server::ChannelRequest;
 use crate::codex::status_line::{self, ShownThread};
 use crate::platform::{console, system};
 
@@ -21,7 +21,7 @@ const FOOTER_TIMEOUT: Duration = Duration::from_secs(2);
 /// Runs the Stop hook: passes what Codex says on stdin to the channel, and prints the answer for Codex.
 pub fn stop_hook(address: &str, secret: &str) -> Result<()> {
     let stop = serde_json::from_reader(std::io::stdin().lock()).context("the hook's input is not understood")?;
-    console::out(call(address, secret, &ChannelCall::Stop(stop), None)?)
+    console::out(call(address, secret, &ChannelRequest::Stop(stop), None)?)
 }
 
 /// Provides the TUI's footer, by serving MCP on stdio until Codex closes it. If the channel does not answer, it still
@@ -29,10 +29,10 @@ pub fn stop_hook(address: &str, secret: &str) -> Result<()> {
 pub fn provide_footer(address: &str, secret: &str) -> Result<()> {
     // Codex takes two seconds longer to quit if the group that it started a server in still exists.
     // A failure costs only that wait, and this process keeps no log to note it in.
-    let _ = system::leave_own_group();
+    let _ = system::leave_starting_group();
     let home = std::env::home_dir();
     let addition = |thread: &ShownThread| {
-        let tool = ChannelCall::Footer { thread: thread.id.clone(), is_idle: thread.is_idle() };
+        let tool = ChannelRequest::Footer { thread: thread.id.clone(), is_idle: thread.is_idle() };
         call(address, secret, &tool, Some(FOOTER_TIMEOUT)).ok().filter(|line| !line.is_empty())
     };
     for line in std::io::stdin().lines() {
@@ -46,7 +46,7 @@ pub fn provide_footer(address: &str, secret: &str) -> Result<()> {
 
 /// Calls a tool of the channel and gives its text, which is empty if the run is ending. Every turn's end waits for this
 /// process, so it starts no runtime and no HTTP client.
-fn call(address: &str, secret: &str, tool: &ChannelCall, timeout: Option<Duration>) -> Result<String> {
+fn call(address: &str, secret: &str, tool: &ChannelRequest, timeout: Option<Duration>) -> Result<String> {
     let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool}).to_string();
     let headers = format!("Host: {address}\r\nConnection: close\r\nContent-Length: {}", body.len());
     let mut stream = TcpStream::connect(address).context("the route-codex that started this session has ended")?;

@@ -119,7 +119,8 @@ impl SocketDriver {
                 let is_create = |body: &Object<'_>| body.text("type").as_deref() == Some(CREATE);
                 match self.state.parse(|| Request::parse(&frame, None)).filter(|request| is_create(&request.body)) {
                     Some(request) => return self.begin_call(&frame, request).await,
-                    // A frame that is no JSON object may be a call too.
+                    // A `response.create` that we cannot parse is still a call, and a frame that is no JSON object may
+                    // be one. Both pass unread.
                     None if self.state.parse(|| Object::parse(&frame)).is_none_or(|other| is_create(&other)) => {
                         return self.begin_unread_call(frame).await;
                     }
@@ -193,6 +194,7 @@ impl SocketDriver {
             socket = self.upstream.socket_for(&request.envelope, call.edit()) => socket,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => None,
         };
+        // Either no socket could be opened, or Codex has hung up. If it has, sending to it fails and ends the relay.
         let Some(socket) = socket else {
             call.fail_unsent();
             return self.send_to_codex(RESEND_WHOLE_INPUT).await;

@@ -57,8 +57,8 @@ pub struct UpstreamSocket {
     pub chain: ResponseChain,
     /// The upstream's handshake headers, until a call has been told of them.
     pub handshake: Option<HeaderMap>,
-    /// The model that a routed socket's handshake names, if that is not the one that we asked for. Codex never sees that
-    /// handshake, and so is told in an event. It is told at every call, since it ignores what a prewarm brings.
+    /// The model that a routed socket's handshake names, if that is not the one that we asked for. Codex never sees
+    /// that handshake, and so is told in an event. It is told at every call, since it ignores what a prewarm brings.
     pub rerouted_to: Option<String>,
     /// The largest message that the upstream says it takes.
     pub message_limit: usize,
@@ -103,6 +103,7 @@ impl UpstreamSockets {
             edit.map_or(envelope.pair.clone(), |edit| Pair::new(&edit.pair.model, edit.top_level_effort.clone()));
         let needs_another = pair != envelope.pair && !self.unavailable.contains(&pair);
         let routed = needs_another.then(|| SocketId::Routed(pair.clone()));
+        // The pair's own socket is tried first, if it needs one, and the host's is the fallback.
         for id in routed.into_iter().chain([SocketId::Host]) {
             if let Some(index) = self.open.iter().position(|socket| socket.id == id) {
                 return Some(self.open[index].serving(pair));

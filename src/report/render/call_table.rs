@@ -103,9 +103,10 @@ fn probability_of_choice(jev: &JevRecord) -> Option<f64> {
 /// family, and on whether the same family was also offered at a lower effort.
 fn kind_of_work(choice: &Pair, offered: &[Pair]) -> Option<&'static str> {
     let family = choice.family()?;
-    let has_higher_effort = offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
+    let lower_effort_was_offered =
+        offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
     let has_terra = offered.iter().any(|other| other.family() == Some(Family::Terra));
-    Some(match (family, has_higher_effort) {
+    Some(match (family, lower_effort_was_offered) {
         (Family::Luna, false) => "routine work",
         (Family::Luna, true) => "fiddly routine work",
         (Family::Terra, false) => "ordinary work",

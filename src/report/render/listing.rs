@@ -65,7 +65,7 @@ impl From<RunReport> for ListedRun {
             mode: report.tasks.last().map(|task| task.mode),
             verdict: report.tasks.last().map(|task| task.record.verdict),
             cost: report.cost,
-            tasks_with_no_change: report.tasks.iter().filter(|task| task.record.is_question()).count(),
+            tasks_with_no_change: report.tasks.iter().filter(|task| task.record.changed_nothing()).count(),
             id: report.run.id,
             started_at: report.run.started_at,
             project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),

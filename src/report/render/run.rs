@@ -61,13 +61,15 @@ pub fn page(report: &RunReport) -> Document {
     page.figures([
         Figure::new(
             if report.tasks.len() > 1 { "Last verdict" } else { "Verdict" },
-            known(last.map(|task| if task.is_question() { words::outcome(task) } else { task.verdict.to_string() })),
+            known(
+                last.map(|task| if task.changed_nothing() { words::outcome(task) } else { task.verdict.to_string() }),
+            ),
             verdict_line(&overview),
         ),
         Figure::new("Cost", report.cost, format!("of which Jev {}, the judge {}", sum.jev, sum.verification)),
         Figure::new(
             "Calls",
-            totals.calls(),
+            totals.listed_calls(),
             format!("{}, {}", counted(totals.switches, "switch"), counted(fallbacks, "fallback")),
         ),
         Figure::new(

@@ -7,7 +7,7 @@ use super::document::{Bar, Document, Figure};
 use crate::history::breakdown::JEV;
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{known, percent, ratio};
-use crate::ledger::records::QuestionAsked;
+use crate::ledger::records::QuestionAuthor;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
 use crate::report::summary::{GrandTotal, Summary, TaskGroup, TaskRate, TaskSpend};
@@ -62,8 +62,8 @@ pub fn document(summary: &Summary, shadow: Option<&str>, detail: Detail) -> Docu
         let GroupConditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
         let question = match question_version {
-            QuestionAsked::Ours(version) => format!("version {version} of our question to it"),
-            QuestionAsked::ByService => "the decider service's own question, with no confidence floor".into(),
+            QuestionAuthor::Ours(version) => format!("version {version} of our question to it"),
+            QuestionAuthor::ByService => "the decider service's own question, with no confidence floor".into(),
         };
         document.heading(format!("{} · {}", counted(group.counts.tasks as usize, "task"), mode.explanation()));
         document.figures(group_figures(group));

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::places::VisitedPlaces;
+use super::places::PathInspector;
 use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
 use crate::conversation::PrivacyContext;
@@ -51,28 +51,28 @@ impl<'a> Histories<'a> {
     }
 
     /// Inspects a thread's past. It shares the privacy of its sub-agents, and of the thread that it was forked from.
-    pub(super) fn inspect(&self, thread: &ThreadId, places: &mut VisitedPlaces) -> Result<(), PrivacyRefusal> {
-        self.inspect_family(thread, &self.logs().of(thread), places)
+    pub(super) fn inspect(&self, thread: &ThreadId, inspector: &mut PathInspector) -> Result<(), PrivacyRefusal> {
+        self.inspect_family(thread, &self.logs().of(thread), inspector)
     }
 
     /// What Jev may be shown of a past thread, whose log is in these files.
     pub fn disclosure_of(&self, thread: &ThreadId, files: &[PathBuf]) -> Result<Disclosure, PrivacyRefusal> {
-        let mut places = VisitedPlaces::new(self.projects, PrivacyContext::default())?;
-        self.inspect_family(thread, files, &mut places)?;
-        Ok(places.cleared()?.disclosure)
+        let mut inspector = PathInspector::new(self.projects, PrivacyContext::default())?;
+        self.inspect_family(thread, files, &mut inspector)?;
+        Ok(inspector.cleared()?.disclosure)
     }
 
     fn inspect_family(
         &self,
         thread: &ThreadId,
         files: &[PathBuf],
-        places: &mut VisitedPlaces,
+        inspector: &mut PathInspector,
     ) -> Result<(), PrivacyRefusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
-        let mut waiting = self.inspect_alone(thread, files, places)?;
+        let mut waiting = self.inspect_alone(thread, files, inspector)?;
         while let Some(kin) = waiting.pop() {
             if seen.insert(kin.clone()) {
-                waiting.extend(self.inspect_alone(&kin, &self.logs().of(&kin), places)?);
+                waiting.extend(self.inspect_alone(&kin, &self.logs().of(&kin), inspector)?);
             }
         }
         Ok(())
@@ -83,7 +83,7 @@ impl<'a> Histories<'a> {
         &self,
         thread: &ThreadId,
         files: &[PathBuf],
-        places: &mut VisitedPlaces,
+        inspector: &mut PathInspector,
     ) -> Result<Vec<ThreadId>, PrivacyRefusal> {
         if self.mark_file(thread).exists() {
             return Err(PrivacyRefusal::Denied);
@@ -92,18 +92,18 @@ impl<'a> Histories<'a> {
         let unreadable = || PrivacyRefusal::InDoubt(format!("Jev is not asked: {} cannot be read", file.display()));
         let mut log = Log::open(files.into()).ok_or_else(unreadable)?;
         if log.is_from_editor {
-            places.note_editor();
+            inspector.note_editor();
         }
         let mut cwd = log.cwd.clone().ok_or_else(unreadable)?;
-        places.enter(&cwd)?;
+        inspector.enter(&cwd)?;
         let mut has_spawned = false;
         while let Some(entry) = log.next() {
             if let Some(folder) = log.cwd.as_ref().filter(|folder| **folder != cwd) {
                 cwd.clone_from(folder);
-                places.enter(&cwd)?;
+                inspector.enter(&cwd)?;
             }
             if let EntryKind::Item(json) = entry.kind {
-                places.follow(&json)?;
+                inspector.check_item(&json)?;
                 has_spawned |= json.contains("spawn_agent") && matches!(Item::parse(&json), Item::ToolCall { .. });
             }
         }

@@ -14,7 +14,7 @@ mod tests;
 use std::path::Path;
 
 pub use self::history::Histories;
-use self::places::{Cleared, VisitedPlaces};
+use self::places::{Cleared, PathInspector};
 pub use self::rules::UserRules;
 use self::rules::WrittenRule;
 use crate::conversation::{Inspection, PrivacyContext};
@@ -23,9 +23,9 @@ use crate::session::project::Projects;
 
 /// Inspects a folder, as for a thread that has yet to do anything there.
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, PrivacyRefusal> {
-    let mut places = VisitedPlaces::new(projects, PrivacyContext::default())?;
-    places.enter(folder)?;
-    places.cleared()
+    let mut inspector = PathInspector::new(projects, PrivacyContext::default())?;
+    inspector.enter(folder)?;
+    inspector.cleared()
 }
 
 /// What is wrong with the rules that hold in the launch folder.
@@ -40,21 +40,21 @@ pub fn notices(projects: &Projects) -> Vec<String> {
 /// Inspects what a conversation has newly touched. A thread that proves private is marked on the disk, since a
 /// compaction will take the evidence out of its history.
 pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, PrivacyRefusal> {
-    let Inspection { root, is_resumed, trails, privacy_context } = inspection;
+    let Inspection { root, includes_past, trails, privacy_context } = inspection;
     let histories = Histories::new(projects);
     let look = || {
-        let mut places = VisitedPlaces::new(projects, privacy_context)?;
+        let mut inspector = PathInspector::new(projects, privacy_context)?;
         for trail in &trails {
             if trail.folders.is_empty() {
-                places.enter(&projects.launch_folder)?;
+                inspector.enter(&projects.launch_folder)?;
             }
-            trail.folders.iter().try_for_each(|folder| places.enter(folder))?;
-            trail.items.iter().try_for_each(|item| places.follow(item))?;
+            trail.folders.iter().try_for_each(|folder| inspector.enter(folder))?;
+            trail.items.iter().try_for_each(|item| inspector.check_item(item))?;
         }
-        if is_resumed {
-            histories.inspect(&root, &mut places)?;
+        if includes_past {
+            histories.inspect(&root, &mut inspector)?;
         }
-        places.cleared()
+        inspector.cleared()
     };
     let finding = look();
     if let Err(PrivacyRefusal::Denied | PrivacyRefusal::Attachments) = finding {

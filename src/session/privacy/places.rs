@@ -30,9 +30,9 @@ pub struct Cleared {
     pub maybe_unmatched: Vec<WrittenRule>,
 }
 
-/// An inspection under way: the places that a thread has been shown to visit so far, and the rules that they brought.
-/// Each method fails with a [`PrivacyRefusal`] as soon as a place is denied.
-pub struct VisitedPlaces {
+/// An inspection under way. It is shown a thread's folders and items, gathers the rules above each path in them, and
+/// fails with a [`PrivacyRefusal`] as soon as a path is denied.
+pub struct PathInspector {
     privacy_context: PrivacyContext,
     /// The rules for [`Cleared::maybe_unmatched`].
     maybe_unmatched: Vec<WrittenRule>,
@@ -44,11 +44,11 @@ pub struct VisitedPlaces {
     worktrees: Vec<(PathBuf, PathBuf)>,
 }
 
-impl VisitedPlaces {
+impl PathInspector {
     /// Goes on from an earlier inspection, with the rules that the user's config holds now.
     pub fn new(projects: &Projects, mut privacy_context: PrivacyContext) -> Result<Self, PrivacyRefusal> {
         privacy_context.is_from_editor |= projects.serves_an_editor;
-        let mut places = Self {
+        let mut inspector = Self {
             privacy_context,
             maybe_unmatched: Vec::new(),
             cwd: PathBuf::new(),
@@ -57,10 +57,10 @@ impl VisitedPlaces {
         };
         if let Some(config) = &projects.user_config {
             for path in UserRules::in_config(config).map_err(in_doubt)?.deny {
-                places.learn(&path).map_err(in_doubt)?;
+                inspector.learn(&path).map_err(in_doubt)?;
             }
         }
-        Ok(places)
+        Ok(inspector)
     }
 
     /// Ends the inspection. An editor's thread is still refused here if any rule is in force, since the editor may
@@ -82,7 +82,7 @@ impl VisitedPlaces {
     }
 
     /// Checks every path that the thread's next item names or prints. The item is given as JSON.
-    pub fn follow(&mut self, item: &str) -> Result<(), PrivacyRefusal> {
+    pub fn check_item(&mut self, item: &str) -> Result<(), PrivacyRefusal> {
         let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
         self.privacy_context.is_from_editor |= has_attachments;
         // A relative path may start from the working folder, or from any folder that the item changes into.

@@ -29,8 +29,8 @@ pub struct WrittenRule {
 }
 
 impl WrittenRule {
-    /// The absolute form of a rule from the project's file in this folder. A pattern with no slash holds at any depth,
-    /// as in `.gitignore`.
+    /// The absolute form of a rule from the project's file in this folder. A pattern with a wildcard and no slash
+    /// holds at any depth. Unlike in `.gitignore`, a plain name such as `.env` holds only in this folder.
     pub fn path_of(text: &str, folder: &Path) -> PathBuf {
         let text = text.trim();
         let is_a_name = !text.trim_end_matches(is_separator).contains(is_separator)

@@ -56,7 +56,7 @@ impl Disk {
     ) -> Result<PrivacyContext, PrivacyRefusal> {
         let items = items.iter().map(Value::to_string).collect();
         let trails = vec![Trail { folders: vec![self.path("repo")], items, is_only_output: false }];
-        let inspection = Inspection { root: thread.into(), is_resumed: !thread.is_empty(), trails, privacy_context };
+        let inspection = Inspection { root: thread.into(), includes_past: !thread.is_empty(), trails, privacy_context };
         inspect(&self.projects, inspection).map(|cleared| cleared.privacy_context)
     }
 

@@ -29,8 +29,8 @@ pub struct Ecosystem {
     pub reports: &'static [ReportFormat],
     /// The package managers. The first whose lock file exists is taken to be in use.
     pub managers: &'static [Manager],
-    /// Programs that run a script out of a manifest, such as `npm` and `make`. These are not the test runners.
-    pub runners: &'static [&'static str],
+    /// Programs that run a script out of a manifest, such as `npm` and `make`.
+    pub script_launchers: &'static [&'static str],
     /// Folders of build output, wherever they are.
     pub output: &'static [&'static str],
     /// Folders that are build output in a package of this ecosystem, and may be anything elsewhere.

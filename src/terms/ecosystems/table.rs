@@ -59,7 +59,7 @@ const NODE: Ecosystem = Ecosystem {
         Manager { test_command: Some("bun run test"), ..locked_by("bun.lock") },
         Manager { test_command: Some("bun run test"), ..locked_by("bun.lockb") },
     ],
-    runners: &["npm", "pnpm", "yarn", "bun"],
+    script_launchers: &["npm", "pnpm", "yarn", "bun"],
     output: &["dist", ".next", ".nuxt", ".svelte-kit"],
     output_beside_manifest: &["out"],
     dependencies: &["node_modules"],
@@ -249,14 +249,14 @@ const MAKE: Ecosystem = Ecosystem {
     ],
     test_command: "make test",
     is_last_resort: true,
-    runners: &["make"],
+    script_launchers: &["make"],
     output: &["build", "obj"],
     caches: &[".cache"],
     ..NOTHING
 };
 
 /// `just`, which yields no check. The row lets an edit to a `justfile` be seen as an edit to a check that runs it.
-const JUST: Ecosystem = Ecosystem { manifests: &["justfile", "Justfile"], runners: &["just"], ..NOTHING };
+const JUST: Ecosystem = Ecosystem { manifests: &["justfile", "Justfile"], script_launchers: &["just"], ..NOTHING };
 
 /// The folders of tools whose tests are not detected.
 const UNTESTED: Ecosystem = Ecosystem {
@@ -279,7 +279,7 @@ const NOTHING: Ecosystem = Ecosystem {
     inline_tests: None,
     reports: &[],
     managers: &[],
-    runners: &[],
+    script_launchers: &[],
     output: &[],
     output_beside_manifest: &[],
     dependencies: &[],

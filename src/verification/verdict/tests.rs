@@ -46,21 +46,21 @@ fn the_judge_speaks_only_for_the_tests_that_the_work_added_or_edited() {
             ..answered(vec![condition(ConditionStatus::Met)], Cause::None)
         });
         let drawn =
-            super::draw(&[finding], &judged, VerdictContext { judge_may_fail: true, ends_on_a_question: false });
+            super::draw(&[finding], &judged, VerdictContext { judge_can_reject: true, ends_on_a_question: false });
         let grounds = drawn.unverified.map(Unverified::explanation).or(drawn.evidence.map(PassEvidence::explanation));
         assert_eq!(grounds.unwrap_or("FAIL"), expected, "asked_for: {asked_for}");
     }
 }
 
 fn draw(checks: Vec<CheckResult>, judged: JudgeOutcome) -> Attempt {
-    super::draw(&found(checks), &judged, VerdictContext { judge_may_fail: true, ends_on_a_question: false })
+    super::draw(&found(checks), &judged, VerdictContext { judge_can_reject: true, ends_on_a_question: false })
 }
 
 #[test]
 fn neither_a_weak_judge_nor_a_question_excuses_a_failed_check() {
     use CheckOutcome::{Failed, Passed};
     use ConditionStatus::{Met, Unmet};
-    for (outcome, status, judge_may_fail, question, expected) in [
+    for (outcome, status, judge_can_reject, question, expected) in [
         (Passed, Unmet, false, None, "judge_doubts"),
         (Failed, Unmet, false, None, "FAIL"),
         (Passed, Unmet, true, Some(true), "awaits_user, waiting"),
@@ -75,7 +75,7 @@ fn neither_a_weak_judge_nor_a_question_excuses_a_failed_check() {
         let drawn = super::draw(
             &found(vec![check(outcome, true)]),
             &judged,
-            VerdictContext { judge_may_fail, ends_on_a_question: question.is_some() },
+            VerdictContext { judge_can_reject, ends_on_a_question: question.is_some() },
         );
         let verdict = drawn.unverified.map_or(drawn.verdict.to_string(), |why| why.to_string());
         assert_eq!(verdict + if drawn.awaits_user { ", waiting" } else { "" }, expected);
@@ -133,7 +133,7 @@ fn a_failure_is_excused_only_as_far_as_the_starting_files_bear_that_out() {
     let all: Vec<Cause> = Cause::iter().collect();
     let cases: [(_, _, &[Cause]); 7] = [
         (false, None, &[]),
-        (false, Some(AtStart::FailedLess), &[Cause::Environment]),
+        (false, Some(AtStart::HadFewerFailures), &[Cause::Environment]),
         (true, Some(AtStart::Passed), &[Cause::Environment]),
         (false, Some(AtStart::Unknown), &[]),
         (true, Some(AtStart::Unknown), ELSEWHERE),

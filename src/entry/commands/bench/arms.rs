@@ -11,8 +11,9 @@ use crate::terms::Pair;
 
 /// The arms of a comparison, apart from the routed one that it always has.
 pub struct Arms {
-    /// The pair of each pinned arm, which runs every call on that one pair. The first is the reference arm: the host if
-    /// there is no Jev, and otherwise the baseline, or on past requests the pin to beat.
+    /// The pair of each pinned arm, which runs every call on that one pair. The first is the *reference arm*, against
+    /// which all others are measured: the host if there is no Jev, and otherwise the baseline, or on past requests the
+    /// pin to beat.
     pub pinned: Vec<Pair>,
     /// The planners that each get a routed arm of their own.
     pub planners: Vec<Planner>,

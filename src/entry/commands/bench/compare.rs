@@ -78,6 +78,7 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     let repeats = arguments.repeats.unwrap_or(if history { 1 } else { 3 });
     // These choices identify the journal, so that the same command takes an unfinished comparison up again.
     let experiment = (&tasks, limit, &arguments.arm, repeats, seed);
+    // `--check` starts from an empty journal too, but never saves it, so the stored runs stay.
     let mut journal = Journal::open(&home.comparisons(), &experiment, fresh || arguments.check)?;
     if history {
         tasks = PastRequests { projects: &projects, seed, limit: limit.get() }.draw(&journal.entries.tasks).await?;
@@ -94,8 +95,8 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     let (plan, runner) = plan_trials(arguments.codex.arguments, tempfile::tempdir()?.path()).await?;
     ensure_it_can_be_routed(&plan, &projects, &tasks)?;
     let Arms { pinned, planners, pin_to_beat } = Arms::choose(&plan, &arguments.arm, history)?;
-    let grader = pairs::judge(&Pair::new("sol", Effort::Medium), &plan.discovery.catalog, &plan.host);
-    let paid_for = [&pinned[..], std::slice::from_ref(&grader)].concat();
+    let grading_pair = pairs::judge(&Pair::new("sol", Effort::Medium), &plan.discovery.catalog, &plan.host);
+    let paid_for = [&pinned[..], std::slice::from_ref(&grading_pair)].concat();
     plan.ensure_costs_are_known(&paid_for).context("the cost of a comparison could not be known")?;
     let other_circumstances = [
         ("the models", serde_json::to_string(&(&paid_for, &plan.host, &plan.menu.offered))?),
@@ -111,7 +112,7 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
             runner: &runner,
             acceptance: &acceptance,
             discovery: &plan.discovery,
-            grader,
+            grading_pair,
             run_limit,
         },
         tasks: &tasks,

@@ -38,16 +38,16 @@ pub fn next_in_the_session(home: &Home, project: &ProjectCheckpoints) -> Result<
     let latest = project.latest()?;
     for label in project.last_attempts()?.into_iter().filter(|label| label.thread == latest.thread) {
         let selection = project.alone(label)?;
-        let SelectedTasks { label, series: Series { change, .. } } = &selection;
+        let SelectedTasks { label, series: Series { delta, .. } } = &selection;
         if project.all.is_undone(&label.task)? {
             continue;
         }
-        let restoration = project.all.plan_undo(label, change)?;
+        let restoration = project.all.plan_undo(label, delta)?;
         // The user should hear of what cannot be put back, before an older task goes in its place.
         let leaves_something_out = !restoration.spared.is_empty()
-            || change.edits.iter().any(|edit| edit.is_a_change() && !edit.can_be_restored());
+            || delta.edits.iter().any(|edit| edit.is_a_change() && !edit.can_be_restored());
         if !restoration.is_idle() || (leaves_something_out && *label == latest) {
-            refuse_if_ambiguous(home, project, label, change)?;
+            refuse_if_ambiguous(home, project, label, delta)?;
             return Ok(Some(selection));
         }
     }
@@ -72,7 +72,7 @@ fn refuse_if_ambiguous(
     home: &Home,
     project: &ProjectCheckpoints,
     chosen: &CheckpointLabel,
-    change: &Delta,
+    delta: &Delta,
 ) -> Result<()> {
     let task = &chosen.task;
     if let Some(off) = later_task_with_routing_off(home, project, chosen).or_log("cannot read the later runs").flatten()
@@ -83,10 +83,10 @@ fn refuse_if_ambiguous(
         );
     }
     ensure!(
-        !change.seems_only_read,
+        !delta.seems_only_read,
         "nothing was written, because task {task} seems only to have read, so these may be your own edits: {}\n\
          To undo them all the same: route-codex undo {task}\n{}",
-        list_paths(change.files()),
+        list_paths(delta.files()),
         way_further_back(project, chosen)?
     );
     Ok(())
