@@ -2,7 +2,7 @@
 //!
 //! A process that is killed cannot clean up after itself, so each child has a watcher: a small shell script that
 //! notices when our end of a pipe closes. A child that ends by itself releases its watcher, so a daemon that it has
-//! started on purpose goes on.
+//! started on purpose goes on, unless it has stayed in a background child's process group.
 
 use std::io::{self, PipeWriter, Write};
 use std::process::Stdio;
@@ -23,14 +23,15 @@ use crate::platform::trace::OrLog;
 ///
 /// A sweep finds the descendants by their mark, which only Linux allows. They get SIGTERM and, two seconds later,
 /// SIGKILL, which is needed for a sandbox that lost its parent while starting. The rounds with signal 0 send nothing,
-/// and only let the watcher exit as soon as all are gone.
+/// and only let the watcher exit as soon as all are gone. A search that finds nothing is made once more, because a
+/// process shows no variables while it changes to another program.
 const WATCHER_SCRIPT: &str = r#"
 read signal target || exit
 read ending || kill -s "$signal" -- "$target"
 [ "$ending" = released ] && exit
+search() { marked=$(grep -ls "$1" /proc/[0-9]*/environ); [ -n "$marked" ]; }
 for signal in TERM 0 0 0 0 0 0 0 0 0 KILL KILL; do
-    marked=$(grep -ls "$1" /proc/[0-9]*/environ)
-    [ -n "$marked" ] || exit
+    search "$1" || { sleep 0.1; search "$1"; } || exit
     for file in $marked; do folder=${file%/*}; kill -s "$signal" "${folder##*/}"; done
     sleep 0.2
 done
@@ -134,7 +135,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_descendant_that_left_the_group_and_ignores_sigterm_ends_with_the_child() {
-        let script = r#"setsid sh -c 'trap "" TERM; echo ready; exec sleep 60' & wait"#;
+        let script = r#"setsid sh -c 'trap "" TERM; echo ready; while :; do sleep 1; done' & wait"#;
         let mut guarded =
             GuardedChild::background(Command::new("sh").args(["-c", script]).stdout(Stdio::piped())).unwrap();
         let mut held_open = BufReader::new(guarded.child.stdout.take().unwrap());
