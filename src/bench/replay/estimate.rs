@@ -69,9 +69,6 @@ pub struct SessionGroup {
     /// What the calls really cost, by the tokens that the upstream reported. It is shown beside the estimates because
     /// real caches miss more often than the simulated one.
     pub at_reported_counts: Cost,
-    /// The known part of that cost which went to the judge.
-    #[serde(skip)]
-    pub judge_at_least_usd: Usd,
     pub routes: Vec<RouteEstimate>,
 }
 
@@ -85,6 +82,9 @@ pub struct RouteEstimate {
     /// The cost, from the same tokens on every pair to the token use that published results show for the model and
     /// effort. `None` if some part has no price.
     pub cost_range_usd: Option<EstimateRange<Usd>>,
+    /// What the judge adds to the high end of that range.
+    #[serde(skip)]
+    pub judge_at_most_usd: Usd,
     /// How many calls run on another pair than the call before them in their thread.
     pub switches: u64,
     /// The part of the cost that is due to caches which the route's own switches lost.

@@ -41,8 +41,6 @@ pub struct RoutePricer<'a> {
     hosts: BTreeSet<Pair>,
     /// What the calls really cost, at the token counts that the upstream reported.
     reported: Cost,
-    /// The known part of [`Self::reported`] that went to the judge.
-    reported_for_judge: Usd,
 }
 
 /// A past call, from our records or from Codex's logs, with all that is needed to price it on another pair.
@@ -86,6 +84,8 @@ pub enum CallRole {
 struct PricedRoute {
     route: Route,
     simulation: RouteSimulation,
+    /// What the judge, recorded or estimated, adds to the high end of the route's cost.
+    judge_at_most: Usd,
     /// Whether some counted call gave the route a [reason to be shown](Self::is_shown_by).
     is_shown: bool,
     /// Whether the route has yet to pay for a judge of the current task, should the task come to need one.
@@ -114,7 +114,6 @@ impl<'a> RoutePricer<'a> {
             unpriced_calls: 0,
             hosts: BTreeSet::new(),
             reported: Cost::ZERO,
-            reported_for_judge: Usd::ZERO,
         }
     }
 
@@ -175,8 +174,10 @@ impl<'a> RoutePricer<'a> {
     /// Adds a call that the judge really made. Only [`Route::AsRan`] pays for it, since plain Codex has no judge.
     pub fn add_judge(&mut self, cost: Option<Usd>) {
         self.reported += cost.into();
-        self.reported_for_judge += cost.unwrap_or(Usd::ZERO);
         self.charge(&[Route::AsRan], cost);
+        if let Some(as_ran) = self.routes.iter_mut().find(|priced| priced.route == Route::AsRan) {
+            as_ran.judge_at_most += cost.unwrap_or(Usd::ZERO);
+        }
     }
 
     /// Adds a request to Jev. The two routes that need Jev pay for it, and so does [`Route::AsRan`] if the run followed
@@ -212,6 +213,7 @@ impl<'a> RoutePricer<'a> {
             route: priced.route.clone(),
             cost: priced.simulation.cost,
             cost_range_usd: priced.known_range(),
+            judge_at_most_usd: priced.judge_at_most,
             switches: priced.simulation.switches,
             cache_loss: priced.simulation.cache_loss,
             against_own_model: priced.middle_against(own_model),
@@ -225,7 +227,6 @@ impl<'a> RoutePricer<'a> {
             sessions: self.sessions,
             calls: self.calls,
             at_reported_counts: self.reported,
-            judge_at_least_usd: self.reported_for_judge,
             routes: self.routes.iter().filter(|priced| priced.is_shown).map(estimate).collect(),
         })
     }
@@ -275,7 +276,13 @@ impl PastCall {
 
 impl PricedRoute {
     fn new(route: Route) -> Self {
-        Self { route, simulation: RouteSimulation::default(), is_shown: false, task_is_unjudged: false }
+        Self {
+            route,
+            simulation: RouteSimulation::default(),
+            judge_at_most: Usd::ZERO,
+            is_shown: false,
+            task_is_unjudged: false,
+        }
     }
 
     fn add_call(&mut self, call: &PriceableCall<'_>, settings: ReplaySettings<'_>) {
@@ -368,7 +375,10 @@ impl PricedRoute {
             settings.prices.cost(&judge.model, None, &CallTokens { at, input, output }.with_cached(0))
         };
         match JUDGE_TOKENS.map(cost) {
-            [Some(low), Some(high)] => self.simulation.charge(EstimateRange { low, high }),
+            [Some(low), Some(high)] => {
+                self.simulation.charge(EstimateRange { low, high });
+                self.judge_at_most += high;
+            }
             _ => self.simulation.cost.mark_incomplete(),
         }
     }

@@ -122,7 +122,7 @@ impl Tuning {
             Some(routed) => Some((routed, &Route::AsRan)),
             None => group_with_enough(TaskMode::Shadow).map(|shadow| (shadow, &Route::AsAdvised)),
         };
-        let costs = routing.and_then(|(group, route)| group.cost_on(route).zip(cost_of_pin(group, &pin, &host)));
+        let costs = routing.and_then(|(group, route)| group.cost_on(route).zip(cost_of_pin(group, route, &pin, &host)));
         let outlook = costs.map_or(RoutingOutlook::TooLittleHistory, |(routing, pin)| RoutingOutlook::of(routing, pin));
         let pin_keeps_failing = pin != host && records.get(&pin).is_some_and(TrackRecord::is_poor);
         let settings = if outlook == RoutingOutlook::PinLooksCheaper && policy.uses_jev && !pin_keeps_failing {
@@ -283,10 +283,10 @@ impl RunSetup<'_> {
 }
 
 /// What a group's calls would cost on a pin. The range runs from plain Codex on that pair to the pin that `tune` would
-/// set, whose work is still judged unless it is the host's.
-fn cost_of_pin(group: &SessionGroup, pin: &Pair, host: &Pair) -> Option<EstimateRange<Usd>> {
+/// set, whose work is still judged unless it is the host's. That judge is taken to cost what it does on `routing`.
+fn cost_of_pin(group: &SessionGroup, routing: &Route, pin: &Pair, host: &Pair) -> Option<EstimateRange<Usd>> {
     let EstimateRange { low, high } = group.cost_on(&Route::Pinned(pin.clone()))?;
-    let judge = if pin == host { Usd::ZERO } else { group.judge_at_least_usd };
+    let judge = if pin == host { Usd::ZERO } else { group.estimate_for(routing)?.judge_at_most_usd };
     Some(EstimateRange { low, high: high + judge })
 }
 

@@ -76,13 +76,19 @@ fn it_never_pins_a_pair_whose_work_keeps_failing() {
 
 #[test]
 fn the_judge_does_not_count_for_a_pin_whose_work_would_be_judged_too() {
-    let world = World::new();
-    world.configure(r#"prices."jev-1.14.0" = { input = 0, output = 0 }"#);
-    world.jev.route(&["sol/low", "sol/low"]);
-    world.openai.script([run("echo 42 >answer")]);
-    world.run(&["exec", "work"]).succeeded();
-    repeat_tenfold(&world);
-    world.run(&["tune"]).succeeded().says("Pinning sol/low looks as good as routing");
+    for command in [&["exec", "work"][..], &["--shadow", "exec", "work"]] {
+        let world = World::new();
+        // Jev is free and the judge is dear, so that only the judge could set the two costs apart.
+        world.configure(
+            r#"prices."jev-1.14.0" = { input = 0, output = 0 }
+            prices."gpt-6-luna" = { input = 100, output = 100 }"#,
+        );
+        world.jev.route(&["sol/low", "sol/low"]);
+        world.openai.script([run("echo 42 >answer")]);
+        world.run(command).succeeded();
+        repeat_tenfold(&world);
+        world.run(&["tune"]).succeeded().says("Pinning sol/low looks as good as routing");
+    }
 }
 
 #[test]
