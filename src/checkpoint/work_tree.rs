@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::content::{FileContent, FileState};
 use super::delta::{Delta, FileEdit, FolderEdit, Omission, Provenance};
 use super::edit_collector::EditCollector;
-use super::generated::is_generated;
+use super::generated::{can_be_made_again, is_generated};
 use super::git::Git;
 use super::imported::ImportedChanges;
 use super::listing::{FileStat, FileStats, IgnoredAtStart, LARGEST_FILE, Listing, ignored_files};
@@ -234,9 +234,15 @@ impl WorkTree {
 
     /// Whether the task made an ignored file. One that it only edited or moved, such as `.env`, is the user's: its
     /// earlier content was not read, so a preview would show all of it.
+    ///
+    /// In a folder that was not searched, a new file cannot be told from one that an editor replaced. Both count as new
+    /// among build output and dependencies, where work could be hidden, and as the user's anywhere else.
     fn is_new_ignored(&self, path: &Path, stat: &FileStat) -> bool {
-        let was_there = self.ignored.places.contains(path) || self.ignored.files.contains_key(path);
-        !was_there && !files::birth_time(&self.git.root.join(path)).is_some_and(|born| self.predates_task(born, stat))
+        let root = &self.git.root;
+        let was_seen = self.ignored.places.contains(path) || self.ignored.files.contains_key(path);
+        let may_be_the_users = self.ignored.may_have_held(path) && !can_be_made_again(root, path);
+        let is_old = files::birth_time(&root.join(path)).is_some_and(|born| self.predates_task(born, stat));
+        !was_seen && !may_be_the_users && !is_old
     }
 
     /// Whether one of a file's times is surely before the task's start, given how coarse its file system's clock is.

@@ -444,13 +444,15 @@ async fn a_diff_that_is_cut_still_names_its_files() {
 #[tokio::test]
 async fn an_ignored_file_of_the_users_is_never_shown_wherever_it_lies_or_goes() {
     let before = format!(
-        r"{PROJECT}; printf 'secrets\n.env*\n' >>.gitignore; mkdir secrets; echo KEY | tee .env secrets/a >build/a"
+        r"{PROJECT}; printf 'secrets\n.env*\n*.log\n' >>.gitignore; mkdir secrets old.log
+        echo KEY | tee .env secrets/a old.log/a >build/a"
     );
     for task in [
         "echo more >>secrets/a",
         "sed s/$/s/ secrets/a >secrets/b; mv secrets/b secrets/a",
         "echo more >>build/a",
         "mv .env .env.old",
+        "sed s/$/s/ old.log/a >old.log/b; mv old.log/b old.log/a",
     ] {
         let (change, ..) = change(&before, task).await;
         assert!(unshown(&change).iter().any(|(_, why)| *why == Omission::Ignored), "{task}");
