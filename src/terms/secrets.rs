@@ -118,7 +118,7 @@ const PLACEHOLDERS: &[&str] = &[
     r"(?i: pass(?:word|phrase)|pass(?:word|phrase) |^(?:sha|md|base|utf|argon|pbkdf|aes|oauth)-?[0-9]+(?:id)?(?:-[a-z]+)?[.?]?$)",
 ];
 
-/// The pattern for a value that starts as a call, an index or a type does. In quotes, that may well be a password.
+/// The pattern for a value that starts as a call, an index or a type does.
 const CODE: &str = r"^[A-Za-z_][\w.:]*[(\[<]";
 
 /// Words that follow `--password` in a sentence, or `password:` in a schema, and are not passwords.
@@ -156,15 +156,19 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 fn find_secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let values_in = |places: &'static Regex| {
         let values = places.captures_iter(text).filter_map(|place| place.iter().skip(1).flatten().next());
-        values.filter(|value| {
-            let is_quoted = matches!(text[..value.start()].last(), Some(b'"' | b'\''));
-            let is_code = !is_quoted && PATTERNS.code.is_match(value.as_bytes());
-            !is_code && !PATTERNS.placeholders.is_match(value.as_bytes())
-        })
+        values.filter(|value| !is_code(text, value.range()) && !PATTERNS.placeholders.is_match(value.as_bytes()))
     };
     let sure = values_in(&PATTERNS.sure_places).filter(|value| !is_ordinary(value.as_bytes()));
     let likely = values_in(&PATTERNS.likely_places).filter(|value| looks_random(value.as_bytes()));
     PATTERNS.formats.find_iter(text).chain(sure).chain(likely).map(|secret| secret.range())
+}
+
+/// Whether the value at a place in a text is [`CODE`]. A bare value may be cut off before its bracket closes. One in
+/// quotes or in a URL is whole, so if it does not end with a bracket, it is a password that happens to hold one.
+fn is_code(text: &[u8], place: Range<usize>) -> bool {
+    let is_whole = matches!(text[..place.start].last(), Some(b'"' | b'\'')) || text.get(place.end) == Some(&b'@');
+    let value = &text[place];
+    PATTERNS.code.is_match(value) && (!is_whole || matches!(value.last(), Some(b')' | b']' | b'>')))
 }
 
 fn is_ordinary(value: &[u8]) -> bool {

@@ -130,9 +130,17 @@ fn a_pgp_key_is_masked_below_its_headers() {
 }
 
 #[test]
-fn a_quoted_password_is_not_taken_for_code() {
-    for text in [r#"DB_PASSWORD="Xk9(mQ2vLp""#, "password: 'Xk9[mQ2vLp'", r#"api_key = "Xk9<mQ2vLp""#] {
+fn a_password_with_a_bracket_is_told_from_code() {
+    for text in [
+        r#"DB_PASSWORD="Xk9(mQ2vLp""#,
+        "password: 'Xk9[mQ2vLp'",
+        r#"api_key = "Xk9<mQ2vLp""#,
+        "postgres://app:Xk9(mQ2vLp@db",
+    ] {
         assert!(!redacted(text).contains("mQ2vLp"), "{text}");
+    }
+    for code in [r#"secret = "env(APPLE_SECRET)""#, r#":password="form.get(x)""#, r#"password = "fields[2]""#] {
+        assert_eq!(redacted(code), code);
     }
 }
 
