@@ -115,16 +115,18 @@ fn closing_question(answer: &str, has_a_judge: bool) -> Option<String> {
             .split_once(' ')
             .is_some_and(|(mark, _)| matches!(mark, "-" | "*") || (mark.len() <= 3 && mark.ends_with(['.', ')'])))
     };
-    let lines: Vec<&str> = answer.trim().lines().collect();
+    let answer = answer.trim();
+    let lines: Vec<&str> = answer.split_inclusive('\n').collect();
     let before_options = lines.iter().rposition(|line| !line.trim().is_empty() && !is_an_option(line)).unwrap_or(0);
     let start = lines[..before_options].iter().rposition(|line| line.trim().is_empty()).map_or(0, |blank| blank + 1);
+    let counts_from = if has_a_judge { 0 } else { lines[..start].iter().map(|line| line.len()).sum() };
 
-    let searched = if has_a_judge { &lines[..] } else { &lines[start..] };
-    let searched = searched.join("\n");
+    // The whole answer is searched either way, since a block of code can begin before the last paragraph.
+    let marks = QUESTION_MARK.captures_iter(answer).filter_map(|token| token.get(1));
     let mut questions = Vec::new();
-    let mut after_last_question = 0;
-    for mark in QUESTION_MARK.captures_iter(&searched).filter_map(|token| token.get(1)) {
-        let piece = &searched[after_last_question..mark.end()];
+    let mut after_last_question = counts_from;
+    for mark in marks.filter(|mark| mark.start() >= counts_from) {
+        let piece = &answer[after_last_question..mark.end()];
         let ends = [". ", "! ", "。", "\n"].into_iter().filter_map(|end| Some(piece.rfind(end)? + end.len()));
         questions.push(piece[ends.max().unwrap_or(0)..].trim());
         after_last_question = mark.end();
@@ -147,6 +149,7 @@ mod tests {
             ("All tests pass, and I replaced unwrap with `?`.", None),
             ("All tests pass at http://localhost/a?page=2 now.", None),
             ("It is now:\n```rust\nlet a = read()?;\n```", None),
+            ("It is now:\n```rust\nopen();\n\nlet a = read()?;\n```", None),
             ("Done.\n**Shall I use `?` here?**", Some("**Shall I use `?` here?")),
             ("完成了。要删除旧表吗？", Some("要删除旧表吗？")),
         ] {

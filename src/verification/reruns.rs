@@ -99,7 +99,7 @@ impl Reruns<'_> {
     }
 
     /// Learns whether the original tests hold on the new code, if the work changed any. Tests inside a source file
-    /// cannot be put back without the code, so their files are only listed.
+    /// cannot be put back without the code, so their files are listed as not run, unless no test is left at all.
     async fn try_original_tests(&self, check: &Check, finding: &mut Finding) {
         let names =
             |paths: Vec<&PathBuf>| paths.iter().map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>();
@@ -113,6 +113,7 @@ impl Reruns<'_> {
             finding.compare_with_originals(twin_run.as_ref(), originals);
         }
         // A check that finds no test would be dropped, so the start has to show whether the work took them all away.
+        // That run is made even for a slow check, since a PASS would otherwise rest on nothing.
         if !inline.is_empty()
             && finding.ran.tests.has_no_tests()
             && let Some(start) = self.run(TwinView::Start, check, &finding.ran).await

@@ -29,9 +29,11 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
         let text = files::read_text(&file).unwrap_or_default();
         let holds_a_check = match package_scripts(path, &text) {
             Some(scripts) => {
-                // A script's hooks run with it, and nothing else misses one that was removed.
-                let mut entries =
-                    scripts.keys().flat_map(|name| ["", "pre", "post"].map(|when| format!("{when}{name}")));
+                // A script's hooks run with it, and nothing else misses one that was removed. A name that is still in
+                // the file is a script already, or a dependency such as `postcss`.
+                let hooks = scripts.keys().flat_map(|name| [format!("pre{name}"), format!("post{name}")]);
+                let absent_hooks = hooks.filter(|hook| !text.contains(&format!("\"{hook}\"")));
+                let mut entries = scripts.keys().cloned().chain(absent_hooks);
                 !change.is_whole || entries.any(|entry| has_changed_entry(&change.diff, &entry))
             }
             None => {
@@ -142,7 +144,11 @@ mod tests {
             ("sub/run.sh", ""),
             ("my check.sh", ""),
             ("Makefile", "test:\n\t@./sub/test_more.sh\n"),
-            ("package.json", r#"{"scripts": {"test": "npm run unit", "unit": "sh sub/test_more.sh"}}"#),
+            (
+                "package.json",
+                r#"{"scripts": {"test": "npm run unit", "unit": "sh sub/test_more.sh"},
+                    "dependencies": {"postunit": "^8.4"}}"#,
+            ),
         ] {
             std::fs::write(project.path().join(name), text).unwrap();
             change.paths.push(name.into());
@@ -172,5 +178,7 @@ mod tests {
         assert_eq!(found("npm test", &change), "package.json sub/test_more.sh");
         change.diff = "-  \"posttest\": \"node audit.js\",".into();
         assert_eq!(found("npm test", &change), "package.json sub/test_more.sh", "a hook was removed");
+        change.diff = "+  \"postunit\": \"^8.4\",".into();
+        assert_eq!(found("npm test", &change), "sub/test_more.sh", "a dependency is named like a hook");
     }
 }
