@@ -156,7 +156,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_question_is_free_if_it_was_turned_away_but_not_if_a_gateway_stopped_waiting() {
+    fn a_question_is_free_if_it_was_turned_away_but_not_if_a_gateway_passed_it_on() {
         let cost_after = |status| {
             let consultation = Consultation {
                 reach: Reach::ThroughService,
@@ -168,6 +168,7 @@ mod tests {
             consultation.cost(&Prices::default())
         };
         assert_eq!(cost_after(429), Some(Usd::ZERO));
+        assert_eq!(cost_after(502), None);
         assert_eq!(cost_after(504), None);
     }
 }

@@ -137,9 +137,9 @@ pub enum JevError {
 }
 
 impl JevError {
-    /// Whether the request may have been billed. HTTP 504 is a timeout too, at a gateway that passed the request on.
+    /// Whether the request may have been billed. HTTP 502 and 504 come from a gateway that may have passed it on.
     pub fn may_have_cost(self) -> bool {
-        matches!(self, Self::Broken | Self::Timeout | Self::Status(504) | Self::Malformed | Self::OtherVersion)
+        matches!(self, Self::Broken | Self::Timeout | Self::Status(502 | 504) | Self::Malformed | Self::OtherVersion)
     }
 
     /// Whether it is worth asking the next question of a batch. It is not after a failure that is taken to last: a bad

@@ -168,7 +168,8 @@ pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
 /// Parses the same as [`start_of`], for a deletion. It refuses an age such as `3m`, which would be minutes, because
 /// someone who meant months would lose nearly everything.
 fn cutoff(text: &str) -> Result<Timestamp, &'static str> {
-    if text.trim().strip_suffix(['m', 'M']).is_some_and(|count| count.trim().parse::<f64>().is_ok()) {
+    let mut units = text.split(|letter: char| !letter.is_alphabetic());
+    if units.any(|unit| unit.eq_ignore_ascii_case("m")) {
         return Err("write an age such as 3mo for months, or 3min for minutes");
     }
     start_of(text)
@@ -220,5 +221,15 @@ mod tests {
         assert_eq!(end_of("2026-12").unwrap(), start_of("2027-01-01").unwrap());
         assert_eq!(end_of("2026-12-30").unwrap(), start_of("2026-12-31").unwrap());
         assert!(start_of("2026-13").is_err());
+    }
+
+    #[test]
+    fn a_deletion_takes_no_age_in_which_minutes_could_be_months() {
+        for age in ["3m", "3 M", "3m ago", "1y6m", "6m2s"] {
+            assert!(cutoff(age).is_err(), "{age}");
+        }
+        for age in ["3mo", "3min", "1y6mo", "3 months ago"] {
+            assert!(cutoff(age).is_ok(), "{age}");
+        }
     }
 }
