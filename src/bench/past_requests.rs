@@ -15,7 +15,7 @@ use crate::codex::wire::items::Item;
 use crate::platform::files::RealPath;
 use crate::platform::text::joined;
 use crate::routing::disclosure::{Disclosure, DisclosureFilter, Said};
-use crate::session::privacy::Histories;
+use crate::session::privacy::PastInspector;
 use crate::session::project::Projects;
 use crate::terms::protocol::Content;
 use crate::terms::{PATCH_TOOL, ThreadId, Usage, secrets};
@@ -56,10 +56,10 @@ impl PastRequests<'_> {
         let (mut threads, _) = LoggedThread::all_in(&self.projects.codex_home);
         threads.retain(|thread| drawn_before.is_empty() || drawn_before.contains(&task_name(&thread.id)));
         threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_str().as_bytes(), self.seed));
-        let histories = Histories::new(self.projects);
+        let past = PastInspector::new(self.projects);
         let mut tasks = Vec::new();
         for thread in &threads {
-            tasks.extend(self.task_of(thread, &histories).await);
+            tasks.extend(self.task_of(thread, &past).await);
             if tasks.len() == self.limit {
                 break;
             }
@@ -80,7 +80,7 @@ impl PastRequests<'_> {
     ///
     /// The session must be the user's own, no fork, never private, and begun at a commit that is still there. The
     /// request must be only words, hold no secret, and have led to a patch. `None` otherwise.
-    async fn task_of(&self, thread: &LoggedThread, histories: &Histories<'_>) -> Option<BenchTask> {
+    async fn task_of(&self, thread: &LoggedThread, past: &PastInspector<'_>) -> Option<BenchTask> {
         let log = Log::open(thread.files.clone())?;
         if log.origin != ThreadOrigin::User || log.forked_from.is_some() {
             return None;
@@ -104,7 +104,7 @@ impl PastRequests<'_> {
         }
         let start = format!("{commit}:{}", inner.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"));
         let start_exists = run_in(root, &["cat-file", "-e", "--end-of-options", &start]).await.is_ok();
-        if !start_exists || histories.disclosure_of(&thread.id, &thread.files).is_err() {
+        if !start_exists || past.disclosure_of(&thread.id, &thread.files).is_err() {
             return None;
         }
         Some(BenchTask {

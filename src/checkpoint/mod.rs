@@ -10,7 +10,7 @@
 //! | [`CheckpointLabel`] | A checkpoint's id, task and time, without any of its content. | Stored |
 //! | [`Change`] | Deltas as the judge reads them: a diff, and the names of what it omits. | One verification |
 //!
-//! Verification's `TaskStart` owns the task's snapshot, beside other things that it notes when a task begins.
+//! Verification's `TrackedTask` owns the task's snapshot, beside other things that it notes when a task begins.
 //!
 //! # Words
 //!

@@ -17,7 +17,7 @@ use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::jev::Consultation;
 use crate::jev::route::Reach;
-use crate::ledger::records::{CallRecord, Record};
+use crate::ledger::records::{CallRecord, RecordUpdate};
 use crate::routing::deny::PrivacyRefusal;
 use crate::routing::gates::{GateOutcome, Route};
 use crate::routing::state::StateOptions;
@@ -138,7 +138,7 @@ impl Conversation {
         if let Some(tool) = paid_tools::in_item(item.json) {
             let used = CallRecord::of_used_tool(tool, sent.call.transport, context.now);
             let number = context.numbers.calls.next();
-            context.record(Record::Call(number, CallRecord { task: sent.call.task.0, ..used }));
+            context.record(RecordUpdate::Call(number, CallRecord { task: sent.call.task.0, ..used }));
         }
         // A compaction's summary is no message to the user, and quotes what Jev may not see.
         if sent.call.envelope.kind == CallKind::Compaction {
@@ -173,7 +173,7 @@ impl Conversation {
         let sent = match self.calls.remove(id) {
             Some(OpenCall::Sent(sent)) => sent,
             Some(OpenCall::Unread { number }) => {
-                return context.record(Record::Call(number, priced(record, &context.rules.prices)));
+                return context.record(RecordUpdate::Call(number, priced(record, &context.rules.prices)));
             }
             _ => return,
         };

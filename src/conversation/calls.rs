@@ -10,7 +10,7 @@ use super::numbers::{CallId, TaskNumber};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::errors::ErrorKind;
 use crate::codex::wire::request::Envelope;
-use crate::ledger::records::{CallRecord, Record};
+use crate::ledger::records::{CallRecord, RecordUpdate};
 use crate::routing::edit::Edit;
 use crate::routing::gates::Route;
 use crate::routing::menu::Menu;
@@ -184,7 +184,7 @@ impl Calls {
             };
             record.task = task.0;
         }
-        context.record(Record::Call(number, record));
+        context.record(RecordUpdate::Call(number, record));
     }
 
     /// Records the calls that were held back. If no task ever came, each counts toward the one that was then newest.
@@ -193,7 +193,7 @@ impl Calls {
             if let Some(task) = task {
                 record.task = task.0;
             }
-            context.record(Record::Call(number, record));
+            context.record(RecordUpdate::Call(number, record));
         }
     }
 }

@@ -7,7 +7,7 @@ use super::numbers::Numbers;
 use crate::codex::catalog::{Catalog, ModelSettings};
 use crate::codex::launch::arguments::Interface;
 use crate::jev::route::Reach;
-use crate::ledger::records::{Record, TaskRecord};
+use crate::ledger::records::{RecordUpdate, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::policy::Settings;
 use crate::routing::upstream::UpstreamHealth;
@@ -30,7 +30,7 @@ impl Context<'_> {
         self.effects.push(effect);
     }
 
-    pub fn record(&mut self, record: Record) {
+    pub fn record(&mut self, record: RecordUpdate) {
         self.emit(Effect::Record(record.into()));
     }
 

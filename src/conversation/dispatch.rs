@@ -92,7 +92,7 @@ impl Dispatcher<'_> {
             task.go_on(last_answer, context);
             let passes_over_frontier = menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
             let jev_declined_frontier = route.source == PairSource::Jev && passes_over_frontier;
-            let is_on_takeover_pair = route.source == PairSource::Takeover || route.pair == menu.root;
+            let is_on_takeover_pair = route.source == PairSource::Takeover || route.pair == menu.takeover;
             task.note_decision(jev_declined_frontier, is_on_takeover_pair, context);
         }
     }

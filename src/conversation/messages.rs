@@ -14,7 +14,7 @@ use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::items::{LoggedOutcome, RawItem};
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
-use crate::ledger::records::{CallRecord, Record};
+use crate::ledger::records::{CallRecord, RecordUpdate};
 use crate::routing::deny::{DenyRule, PrivacyRefusal};
 use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
@@ -113,7 +113,7 @@ pub enum Effect {
     /// Print the answer that `exec` would have printed, had Codex not ended the turn on an error of our making.
     AnswerForCodex(Arc<str>),
     /// Store a record.
-    Record(Box<Record>),
+    Record(Box<RecordUpdate>),
     /// Show the user the end of a failed check's output, with the attempt that was just recorded.
     KeepLastLines(TaskNumber, LastLines),
     /// Tell the user something later, with the summary of the task or the run.

@@ -15,10 +15,11 @@ use super::messages::Effect;
 use super::numbers::{CallId, QuestionId, TaskNumber};
 use super::task::Task;
 use crate::jev::Consultation;
-use crate::ledger::records::{JevRecord, Record};
+use crate::ledger::records::{JevRecord, RecordUpdate};
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
-use crate::routing::state::{Forecast, StateOptions};
+use crate::routing::state::StateOptions;
+use crate::routing::tool_status::Forecast;
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::State;
 use crate::terms::{Pair, PairSource, Reason, Step, ThreadId};
@@ -150,7 +151,7 @@ impl Questions {
             ..JevRecord::default()
         };
         context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion, is_first });
-        context.record(Record::JevAsked(id.0, record.clone()));
+        context.record(RecordUpdate::JevAsked(id.0, record.clone()));
         self.0.insert(id, OpenQuestion { state, purpose, answer: None, record });
         id
     }
@@ -159,7 +160,7 @@ impl Questions {
     pub fn take_answer(&mut self, id: QuestionId, consultation: Consultation, floor: f64, context: &mut Context<'_>) {
         let Some(question) = self.0.get_mut(&id) else { return };
         advice::describe(&mut question.record, &consultation, &question.state, floor, &context.rules.prices);
-        context.record(Record::JevAnswered(id.0, question.record.clone()));
+        context.record(RecordUpdate::JevAnswered(id.0, question.record.clone()));
         question.answer = Some(consultation);
     }
 
@@ -205,7 +206,7 @@ impl Questions {
             context.upstream.jev_key_fault = record.failure;
         }
         record.fallback = choice.as_ref().is_err_and(|why| !why.is_about_the_key()).then(|| baseline.clone());
-        context.record(Record::JevUsed(id.0, record.clone()));
+        context.record(RecordUpdate::JevUsed(id.0, record.clone()));
         match choice {
             Ok(pair) => Route::new(&pair, PairSource::Jev, None),
             Err(reason) => Route::new(baseline, PairSource::Fallback, reason),

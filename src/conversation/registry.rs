@@ -13,7 +13,7 @@ use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::paid_tools::PaidToolCaller;
 use crate::codex::wire::request::{Envelope, ThreadSource};
-use crate::ledger::records::{CallRecord, Record};
+use crate::ledger::records::{CallRecord, RecordUpdate};
 use crate::routing::mandate::{MandateEvidence, Pin};
 use crate::routing::policy::{Settings, layered};
 use crate::routing::upstream::UpstreamHealth;
@@ -146,10 +146,10 @@ impl Conversations {
 
     /// The record for a request that a tool made itself, such as one for an image. It counts toward the task of the
     /// thread that used the tool, or else toward the newest task.
-    pub fn record_of_tool(&mut self, user: &PaidToolCaller, call: CallRecord) -> Record {
+    pub fn record_of_tool(&mut self, user: &PaidToolCaller, call: CallRecord) -> RecordUpdate {
         let task = self.open.values().find_map(|open| open.threads.task_of_tool_user(user));
         let task = task.unwrap_or(self.numbers.newest_task());
-        Record::Call(self.numbers.calls.next(), CallRecord { task: task.0, ..call })
+        RecordUpdate::Call(self.numbers.calls.next(), CallRecord { task: task.0, ..call })
     }
 
     pub fn has_seen_a_call(&self) -> bool {

@@ -137,7 +137,7 @@ impl Assessor<'_> {
             from_judge: call.caller != Caller::Codex,
             kind: call.envelope.kind,
             housekeeping_pair: None,
-            follows_subagent: policy.subagents && thread.model_origin.is_some(),
+            may_route_subagent: policy.subagents && thread.model_origin.is_some(),
             plan_mode: self.threads.root().is_some_and(|root| root.transcript.in_plan_mode()),
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| call.host.clone())),
             unaskable: match rules.jev {
@@ -173,11 +173,11 @@ impl Assessor<'_> {
         let escalation = self.task?.escalation();
         let why = escalation.takeover()?;
         if let TakeoverPair::Named(_) = self.choices.policy().takeover {
-            return Some(menu.root.clone());
+            return Some(menu.takeover.clone());
         }
         let taking_over = match (why, &menu.frontier) {
             (TakeoverReason::FrontierAvoided, Some(frontier)) => frontier,
-            _ => &menu.root,
+            _ => &menu.takeover,
         };
         Some(admission.no_weaker_than(escalation.failed_on(), taking_over, &context.rules.prices))
     }

@@ -14,7 +14,7 @@ use super::numbers::{SnapshotId, TaskNumber};
 use super::stage::{Stage, TaskStanding};
 use super::work::Work;
 use crate::codex::hooks::Correction;
-use crate::ledger::records::{CallRecord, Record, TaskRecord};
+use crate::ledger::records::{CallRecord, RecordUpdate, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::escalation::{AfterFailure, Defect, Escalation, FailedAttempt};
 use crate::routing::policy::TakeoverPair;
@@ -207,7 +207,7 @@ impl Task {
             (has_failed && next == AfterFailure::End && takeover_is_off).then_some(NotSentBack::TakeoverIsOff);
         self.history.attempts.push(attempt);
         match next {
-            AfterFailure::Correct => self.history.corrections += 1,
+            AfterFailure::SendBack => self.history.corrections += 1,
             AfterFailure::TakeOver(why) => self.history.takeover = Some(why),
             AfterFailure::End => {}
         }
@@ -245,7 +245,7 @@ impl Task {
 
     /// Ends the task for good, and gives what the thread's next task takes on.
     pub fn close(self, context: &mut Context<'_>) -> Work {
-        context.record(Record::TaskClosed(self.number.0));
+        context.record(RecordUpdate::TaskClosed(self.number.0));
         if let Some(id) = self.snapshot {
             context.emit(Effect::Snapshot(SnapshotJob::Discard(id)));
         }
@@ -454,7 +454,7 @@ impl Task {
     }
 
     fn save(&self, context: &mut Context<'_>) {
-        context.record(Record::Task(self.number.0, self.record(context)));
+        context.record(RecordUpdate::Task(self.number.0, self.record(context)));
     }
 
     fn record(&self, context: &Context<'_>) -> TaskRecord {

@@ -158,7 +158,7 @@ impl Plan {
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
             (Obstacle::NothingCheaper, self.pairs_in_use().iter().all(|pair| *pair == self.host)),
             (Obstacle::Private, *refusal == Some(PrivacyRefusal::Denied)),
-            (Obstacle::RuleBehindEditor, *refusal == Some(PrivacyRefusal::Attachments)),
+            (Obstacle::DenyRuleWithEditor, *refusal == Some(PrivacyRefusal::Attachments)),
             (Obstacle::PrivacyInDoubt, matches!(refusal, Some(PrivacyRefusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == ProofStanding::Failed),
@@ -247,11 +247,11 @@ impl Plan {
             !(may_be_routed && is_a_service),
             "a decider service does not say what its answers cost; use a key for Jev"
         );
-        let Menu { baseline, compaction, root, frontier, .. } = &self.menu;
+        let Menu { baseline, compaction, takeover, frontier, .. } = &self.menu;
         let judge = if self.preferences.flags.no_verify { None } else { self.judge() };
         let mut pairs = Vec::new();
         if may_be_routed {
-            pairs.extend(self.pairs_in_use().iter().chain([baseline, compaction, root]).chain(frontier));
+            pairs.extend(self.pairs_in_use().iter().chain([baseline, compaction, takeover]).chain(frontier));
         }
         pairs.extend([&self.host].into_iter().chain(&judge).chain(further));
         let prices = config.prices();

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::quota::Quota;
+use crate::ledger::quota::QuotaChanges;
 use crate::ledger::records::{CallRecord, JevRecord, Run, RunRecord, SCHEMA, TaskRecord};
 use crate::ledger::sum::{Sum, SumEntry};
 use crate::ledger::totals::{Overview, Totals, VerdictCounts};
@@ -21,7 +21,7 @@ pub struct RunReport {
     #[serde(flatten)]
     pub cost: Cost,
     /// How the plan's allowance changed over the run.
-    pub quota: Quota,
+    pub quota: QuotaChanges,
     pub tasks: Vec<TaskReport>,
 }
 
@@ -46,7 +46,7 @@ pub struct TaskReport {
     pub switches: usize,
     /// How the plan's allowance changed over the task.
     #[serde(default)]
-    pub quota: Quota,
+    pub quota: QuotaChanges,
     pub calls: Vec<CallReport>,
     /// The requests to Jev that belong to no recorded call, as when Jev was asked ahead about a call that was never
     /// made.

@@ -2,7 +2,8 @@
 //!
 //! The path of one model call:
 //!
-//! 1. When the call ends, its conversation emits a [`Record`](records::Record). [`records`] defines all that is kept.
+//! 1. When the call ends, its conversation emits a [`RecordUpdate`](records::RecordUpdate). [`records`] defines all
+//!    that is kept.
 //! 2. The [`Recorder`](recorder::Recorder) adds it to the running [`Totals`](totals::Totals) of its task and of the
 //!    run. Cost and tokens are always added up by [`Sum`](sum::Sum), here and in every report.
 //! 3. Those totals feed all that must work without a store: the [`lines`] in the TUI, the JSON of the [`turn_log`],

@@ -25,7 +25,7 @@ const PREWARM_READING_LIFETIME: SignedDuration = SignedDuration::from_mins(1);
 /// There is one [`QuotaChange`] for each window. The plan's own windows come first, and within a bucket the shortest.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Quota(Vec<QuotaChange>);
+pub struct QuotaChanges(Vec<QuotaChange>);
 
 /// How one window of the quota changed over some work: its first reading and its last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ pub struct QuotaReading {
     pub seen_at: Timestamp,
 }
 
-impl Quota {
+impl QuotaChanges {
     pub fn changes(&self) -> &[QuotaChange] {
         &self.0
     }
@@ -92,7 +92,7 @@ impl Quota {
     }
 }
 
-impl<'a> FromIterator<&'a CallRecord> for Quota {
+impl<'a> FromIterator<&'a CallRecord> for QuotaChanges {
     fn from_iter<I: IntoIterator<Item = &'a CallRecord>>(calls: I) -> Self {
         let mut quota = Self::default();
         for call in calls {
@@ -156,7 +156,7 @@ mod tests {
 
     /// The last percentage, the rise, and whether there was a reset, of the only window that the calls report.
     fn outcome(calls: &[CallRecord]) -> (f64, Option<f64>, bool) {
-        let quota: Quota = calls.iter().collect();
+        let quota: QuotaChanges = calls.iter().collect();
         let [change] = quota.changes() else { panic!("{quota:?}") };
         (change.after.used_percent, change.rise_percent, change.was_reset)
     }
@@ -201,7 +201,7 @@ mod tests {
         let plan = call.quota[0].clone();
         call.quota.insert(0, QuotaWindow { bucket: Some("luna".into()), used_percent: 70.0, ..plan.clone() });
         call.quota.push(QuotaWindow { window_minutes: Some(0), ..plan });
-        let quota: Quota = [&call].into_iter().collect();
+        let quota: QuotaChanges = [&call].into_iter().collect();
         let windows: Vec<_> = quota.changes().iter().map(|change| window_key(&change.after)).collect();
         assert_eq!(windows, [(None, Some(300)), (Some("luna"), Some(300))]);
     }

@@ -12,7 +12,7 @@ use super::cap::{Cap, CapStop};
 use super::lines::turn::{self, AfterStop};
 use super::lines::{footer, quota};
 use super::pace::Pace;
-use super::records::{Record, Run, RunRecord, TaskRecord};
+use super::records::{RecordUpdate, Run, RunRecord, TaskRecord};
 use super::store::queries::SpentByAllRuns;
 use super::totals::{Overview, Totals, VerdictCounts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
@@ -155,8 +155,8 @@ impl Recorder {
 
     /// Counts a record, and sends it to the store. Closing a task also logs its turn, unless the turn log already has
     /// its verdict.
-    pub fn add(&self, record: Box<Record>) {
-        if let Record::TaskClosed(task) = *record {
+    pub fn add(&self, record: Box<RecordUpdate>) {
+        if let RecordUpdate::TaskClosed(task) = *record {
             self.end_turn_if(task, OpenTask::is_unlogged);
         }
         self.state.lock().add(&record);
@@ -290,21 +290,21 @@ impl OpenTask {
 }
 
 impl RunState {
-    fn add(&mut self, record: &Record) {
+    fn add(&mut self, record: &RecordUpdate) {
         match record {
-            Record::Task(number, task) => self.update_task(*number, task),
-            Record::TaskClosed(number) => {
+            RecordUpdate::Task(number, task) => self.update_task(*number, task),
+            RecordUpdate::TaskClosed(number) => {
                 if let Some(closed) = self.open_tasks.remove(number) {
                     self.closed_tasks.add(*number, &closed.record, &closed.last_lines);
                 }
             }
-            Record::Call(_, call) => {
+            RecordUpdate::Call(_, call) => {
                 self.pace.follow(call.sent_at(), &call.quota);
                 self.count(call.task, |totals| totals.add_call(call));
             }
-            Record::JevAsked(_, question) => self.count(question.task, Totals::begin_question),
-            Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.settle_question(answer)),
-            Record::JevUsed(..) => {}
+            RecordUpdate::JevAsked(_, question) => self.count(question.task, Totals::begin_question),
+            RecordUpdate::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.settle_question(answer)),
+            RecordUpdate::JevUsed(..) => {}
         }
         if let Some(all_records) = &mut self.all_records {
             all_records.add(record.clone());

@@ -29,10 +29,10 @@ pub struct Run {
     pub jev_requests: BTreeMap<u32, JevRecord>,
 }
 
-/// An update to one task, call or request to Jev, with its number in the run. It replaces any earlier record under that
-/// number.
+/// An update to one task, call or request to Jev, with its number in the run. A record that it carries replaces any
+/// earlier one under that number.
 #[derive(Clone, Debug)]
-pub enum Record {
+pub enum RecordUpdate {
     /// A task has begun, or its record has changed.
     Task(u32, TaskRecord),
     /// The task's record will not change again.
@@ -53,18 +53,20 @@ impl Run {
     }
 
     /// Inserts a record, replacing any earlier one with the same number.
-    pub fn add(&mut self, record: Record) {
+    pub fn add(&mut self, record: RecordUpdate) {
         match record {
-            Record::Task(number, task) => {
+            RecordUpdate::Task(number, task) => {
                 self.tasks.insert(number, task);
             }
-            Record::Call(number, call) => {
+            RecordUpdate::Call(number, call) => {
                 self.calls.insert(number, call);
             }
-            Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
+            RecordUpdate::JevAsked(number, jev)
+            | RecordUpdate::JevAnswered(number, jev)
+            | RecordUpdate::JevUsed(number, jev) => {
                 self.jev_requests.insert(number, jev);
             }
-            Record::TaskClosed(_) => {}
+            RecordUpdate::TaskClosed(_) => {}
         }
     }
 }
@@ -155,8 +157,8 @@ pub struct TaskRecord {
     pub correction_cycles: u32,
     /// Why there was a last attempt, if there was one.
     pub takeover: Option<TakeoverReason>,
-    /// The files on which the last attempt began, if there was one. These are always the failed work's, except in the
-    /// records of earlier releases.
+    /// Which state of the project the last attempt began on, if there was one. That is always the state in which the
+    /// failed work left it, except in the records of earlier releases.
     #[serde(default)]
     pub takeover_files: Option<TakeoverFiles>,
     /// The first budget limit that the task ran into.
@@ -200,7 +202,8 @@ impl TaskRecord {
     }
 }
 
-/// What is recorded of one model call, or of one use of a paid tool: what served it, why, and at what cost.
+/// What is recorded of one sending of a model call, or of one use of a paid tool: what served it, why, and at what
+/// cost. A call that is sent again has a record for each sending.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallRecord {
     /// The number of the call's task within the run.
@@ -258,7 +261,7 @@ pub struct CallRecord {
     /// The names of the first few tools that the response called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<String>,
-    /// How many results in the input answer, by id, the tool calls of the previous call.
+    /// How many tool calls of the previous response have a result in this request, matched by id.
     pub tool_results: u32,
     /// How many incremental events the response streamed.
     pub deltas: u32,

@@ -21,7 +21,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
-use super::records::{Record, RunRecord};
+use super::records::{RecordUpdate, RunRecord};
 use crate::platform::files;
 use crate::platform::home::ScratchFolder;
 use crate::platform::trace::OrLog;
@@ -43,8 +43,8 @@ pub const SLOT_MICROSECONDS: i64 = 6 * 3_600_000_000;
 /// An open connection to the store.
 pub struct Store {
     connection: Connection,
-    /// The folder in which each live run holds its [claim](Self::protect_from_pruning).
-    claims_folder: PathBuf,
+    /// The folder in which each live run holds a marker that [protects it from pruning](Self::protect_from_pruning).
+    live_runs_folder: PathBuf,
 }
 
 /// What [`Store::prune`] did.
@@ -75,14 +75,14 @@ pub struct PendingRows {
 }
 
 impl PendingRows {
-    pub fn add(&mut self, record: &Record) {
+    pub fn add(&mut self, record: &RecordUpdate) {
         let (table, number, json) = match record {
-            Record::Task(number, task) => (RecordTable::Tasks, number, serde_json::to_string(task)),
-            Record::Call(number, call) => (RecordTable::Calls, number, serde_json::to_string(call)),
-            Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
-                (RecordTable::JevRequests, number, serde_json::to_string(jev))
-            }
-            Record::TaskClosed(_) => return,
+            RecordUpdate::Task(number, task) => (RecordTable::Tasks, number, serde_json::to_string(task)),
+            RecordUpdate::Call(number, call) => (RecordTable::Calls, number, serde_json::to_string(call)),
+            RecordUpdate::JevAsked(number, jev)
+            | RecordUpdate::JevAnswered(number, jev)
+            | RecordUpdate::JevUsed(number, jev) => (RecordTable::JevRequests, number, serde_json::to_string(jev)),
+            RecordUpdate::TaskClosed(_) => return,
         };
         if let Some(json) = json.or_log("cannot encode a record") {
             self.rows.insert((table, *number), json);
@@ -112,7 +112,7 @@ impl Store {
 
     /// Protects a run from being pruned, until the returned value is dropped or the process is killed.
     pub fn protect_from_pruning(path: &Path, run_id: &RunId) -> Result<ScratchFolder> {
-        ScratchFolder::create_in(&claims_folder(path), run_id.as_str())
+        ScratchFolder::create_in(&live_runs_folder(path), run_id.as_str())
     }
 
     fn connect(path: &Path) -> Result<Self> {
@@ -121,7 +121,7 @@ impl Store {
         if !path.exists() {
             files::append_private(path)?;
         }
-        let mut store = Self { connection: Connection::open(path)?, claims_folder: claims_folder(path) };
+        let mut store = Self { connection: Connection::open(path)?, live_runs_folder: live_runs_folder(path) };
         store.connection.busy_timeout(LOCK_TIMEOUT)?;
         let found_version = version(&store.connection)?;
         if found_version == 0 {
@@ -178,7 +178,7 @@ impl Store {
             .query_map([before.as_microsecond()], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         let (going, ended): (Vec<_>, Vec<_>) =
-            old.iter().partition(|id| ScratchFolder::is_held(&self.claims_folder.join(id.as_str())));
+            old.iter().partition(|id| ScratchFolder::is_held(&self.live_runs_folder.join(id.as_str())));
         for id in &ended {
             delete_rollup_of(&transaction, id)?;
             Self::keep_routed_periods(&transaction, id)?;
@@ -203,8 +203,8 @@ fn delete_rollup_of(connection: &Connection, run_id: &RunId) -> Result<()> {
     Ok(())
 }
 
-/// The folder for claims. It lies beside the store, so that whoever can prune a run can also see its claim.
-fn claims_folder(store: &Path) -> PathBuf {
+/// The folder for live runs' markers. It lies beside the store, so that whoever can prune a run can see its marker.
+fn live_runs_folder(store: &Path) -> PathBuf {
     store.with_file_name("running")
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::quota::Quota;
+use super::quota::QuotaChanges;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
 use super::sum::{Sum, SumEntry};
 use crate::terms::prices::QUESTION_AT_MOST;
@@ -45,7 +45,7 @@ pub struct Totals {
     pub finisher: Option<Pair>,
     /// The first model that the upstream replaced, and the model that it served instead.
     pub reroute: Option<(String, String)>,
-    pub quota: Quota,
+    pub quota: QuotaChanges,
 }
 
 impl Totals {
@@ -162,7 +162,7 @@ pub struct Overview {
     pub run: RunRecord,
     pub totals: Totals,
     pub verdicts: VerdictCounts,
-    /// The run's last task, even if it changed nothing. Its verdict is shown when [`VerdictCounts::latest`] is `None`.
+    /// The run's last task, even if it changed nothing. Its verdict is shown if no task is counted.
     pub last_task: Option<TaskRecord>,
 }
 
@@ -170,12 +170,12 @@ pub struct Overview {
 #[derive(Clone, Default)]
 pub struct VerdictCounts {
     pub counts: BTreeMap<Verdict, usize>,
-    pub latest: Option<LatestTask>,
+    pub last_counted: Option<LastCountedTask>,
 }
 
 /// The last of the tasks that [`VerdictCounts`] counts. The conclusion shows its evidence.
 #[derive(Clone)]
-pub struct LatestTask {
+pub struct LastCountedTask {
     number: u32,
     pub task: TaskRecord,
     /// The end of each check's output in the task's latest verification. It is empty for a run that was read from the
@@ -190,8 +190,8 @@ impl VerdictCounts {
             return;
         }
         *self.counts.entry(task.verdict).or_default() += 1;
-        if self.latest.as_ref().is_none_or(|latest| latest.number < number) {
-            self.latest = Some(LatestTask { number, task: task.clone(), last_lines: last_lines.clone() });
+        if self.last_counted.as_ref().is_none_or(|latest| latest.number < number) {
+            self.last_counted = Some(LastCountedTask { number, task: task.clone(), last_lines: last_lines.clone() });
         }
     }
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
 use super::lines::turn;
-use super::quota::Quota;
+use super::quota::QuotaChanges;
 use super::records::{RunRecord, SCHEMA, TaskRecord};
 use super::sum::SumEntry;
 use super::totals::Totals;
@@ -51,7 +51,7 @@ pub struct TurnResult {
     pairs: IndexMap<Pair, usize>,
     #[serde(flatten)]
     cost: Cost,
-    quota: Quota,
+    quota: QuotaChanges,
     /// Who chose the pair for the turn's last call.
     source: Option<PairSource>,
     /// Why the turn's last call bypassed routing or fell back, if it did.

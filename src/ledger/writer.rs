@@ -8,7 +8,7 @@ use anyhow::{Result, anyhow};
 use jiff::Timestamp;
 use tokio::sync::oneshot;
 
-use super::records::{Record, RunRecord};
+use super::records::{RecordUpdate, RunRecord};
 use super::store::queries::SpentByAllRuns;
 use super::store::{self, LOCK_TIMEOUT, PendingRows, Store};
 use crate::platform::trace::OrLog;
@@ -23,7 +23,7 @@ pub struct StoreWriter(Sender<WriterMessage>);
 /// What a [`StoreWriter`] sends to its thread.
 enum WriterMessage {
     Run(Box<RunRecord>),
-    Record(Box<Record>),
+    Record(Box<RecordUpdate>),
     Spent(SpentQuery),
     /// Asks for all to be written, and for the outcome.
     Finish(oneshot::Sender<Result<()>>),
@@ -58,7 +58,7 @@ impl StoreWriter {
         self.send(WriterMessage::Run(Box::new(run)));
     }
 
-    pub fn write(&self, record: Box<Record>) {
+    pub fn write(&self, record: Box<RecordUpdate>) {
         self.send(WriterMessage::Record(record));
     }
 
@@ -138,11 +138,11 @@ impl WriterThread {
 /// The message that follows `last` in a batch, or `None` if the batch is complete.
 ///
 /// Records of tasks and of requests to Jev tend to come just as a call is going out. After one of those we wait a
-/// moment for more, so that writing does not compete with that call for a processor. A [`Record::Call`] comes when its
-/// call has ended, and needs no such wait.
+/// moment for more, so that writing does not compete with that call for a processor. A [`RecordUpdate::Call`] comes
+/// when its call has ended, and needs no such wait.
 fn next_in_batch(messages: &Receiver<WriterMessage>, last: &WriterMessage) -> Option<WriterMessage> {
     match last {
-        WriterMessage::Record(record) if !matches!(**record, Record::Call(..)) => {
+        WriterMessage::Record(record) if !matches!(**record, RecordUpdate::Call(..)) => {
             messages.recv_timeout(BATCH_WAIT).ok()
         }
         _ => messages.try_recv().ok(),

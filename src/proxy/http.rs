@@ -61,13 +61,13 @@ pub async fn call(state: Arc<ProxyState>, caller: Caller, url: Url, request: Htt
                 Err(answer) => return Unserved::Answer(answer).into_response(),
             }
         }
-        None => Call::unread(&state.session, Transport::Http).await,
+        None => Call::passing_through(&state.session, Transport::Http).await,
     };
     let outgoing = match state.session.shielded(|| original.outgoing(request.as_ref().zip(call.edit()))) {
         Some(edited) => edited,
         None => {
             call.fail_unsent();
-            call = Call::unread(&state.session, Transport::Http).await;
+            call = Call::passing_through(&state.session, Transport::Http).await;
             original.outgoing(None)
         }
     };
@@ -80,14 +80,14 @@ pub async fn call(state: Arc<ProxyState>, caller: Caller, url: Url, request: Htt
 
 /// Serves a call whose body is too large to keep. It is not routed, and can be sent only once.
 async fn pass_oversized(state: Arc<ProxyState>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
-    let call = Call::unread(&state.session, Transport::Http).await;
+    let call = Call::passing_through(&state.session, Transport::Http).await;
     let request = state.forwarder.request(Method::POST, url.clone(), headers);
     let sent = state.forwarder.send(request.body(stream)).await;
     let mut http_call = HttpCall { state, url, original: None, call };
     match http_call.outcome_of(sent).await {
         SendOutcome::Accepted(reply) => relay_events(http_call, reply),
         SendOutcome::Unserved(unserved) => unserved.into_response(),
-        SendOutcome::SendAgain(_) => StatusCode::BAD_GATEWAY.into_response(),
+        SendOutcome::Send(_) => StatusCode::BAD_GATEWAY.into_response(),
     }
 }
 
@@ -117,7 +117,7 @@ enum SendOutcome {
     /// The try failed, and no other follows.
     Unserved(Unserved),
     /// The try failed, and this request is to be sent in its place.
-    SendAgain(OutgoingRequest),
+    Send(OutgoingRequest),
 }
 
 /// What Codex gets in place of a response from the model.
@@ -154,7 +154,7 @@ impl HttpCall {
             match self.outcome_of(sent).await {
                 SendOutcome::Accepted(reply) => return Ok(reply),
                 SendOutcome::Unserved(unserved) => return Err(unserved),
-                SendOutcome::SendAgain(next) => outgoing = next,
+                SendOutcome::Send(next) => outgoing = next,
             }
         }
     }
@@ -178,7 +178,7 @@ impl HttpCall {
         };
         match self.call.fail(&error) {
             ProxyStep::Answer(text) => SendOutcome::Unserved(Unserved::Answer(text)),
-            ProxyStep::SendAgain if let Some(next) = self.outgoing() => SendOutcome::SendAgain(next),
+            ProxyStep::Send if let Some(next) = self.outgoing() => SendOutcome::Send(next),
             _ => SendOutcome::Unserved(Unserved::Failure(response)),
         }
     }
@@ -189,7 +189,7 @@ impl HttpCall {
             match self.forward_events(reply, &downstream).await {
                 ProxyStep::Forward | ProxyStep::BreakOff => return,
                 ProxyStep::Answer(text) => break text,
-                ProxyStep::SendAgain => {}
+                ProxyStep::Send => {}
             }
             let Some(outgoing) = self.outgoing() else { return };
             let sent = tokio::select! {

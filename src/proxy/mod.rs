@@ -119,7 +119,7 @@ async fn dispatch(state: Arc<ProxyState>, caller: Caller, target: UpstreamTarget
 async fn pass(state: &ProxyState, target: UpstreamTarget, request: Request) -> Response {
     let tool = if request.method() == Method::POST { paid_tools::at_path(&target.path) } else { None };
     if tool.is_some() {
-        state.session.within_cap().await;
+        state.session.halt_if_past_cap().await;
     }
     let paid = tool.map(|tool| {
         ToolRequest::begin(

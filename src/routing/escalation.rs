@@ -43,7 +43,7 @@ enum FrontierOffer {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AfterFailure {
     /// The agent is sent back, and its calls are routed as usual.
-    Correct,
+    SendBack,
     /// One last attempt is made, for this reason. Its pair is usually Root.
     TakeOver(TakeoverReason),
     /// The FAIL stands.
@@ -75,7 +75,7 @@ impl Escalation {
                 if cause == Cause::Reasoning && by_sol {
                     self.frontier = FrontierOffer::OpenForOneCall;
                 }
-                return AfterFailure::Correct;
+                return AfterFailure::SendBack;
             }
         };
         if policy.takeover == TakeoverPair::Off {
@@ -140,11 +140,11 @@ mod tests {
                 let next = state.after(failure(cause, defect, by_sol), &two_corrections());
                 assert_eq!(
                     state.frontier_is_open(),
-                    next == AfterFailure::Correct && cause == Cause::Reasoning && by_sol
+                    next == AfterFailure::SendBack && cause == Cause::Reasoning && by_sol
                 );
-                let was_taken_over = history.iter().any(|earlier| *earlier != AfterFailure::Correct);
+                let was_taken_over = history.iter().any(|earlier| *earlier != AfterFailure::SendBack);
                 assert!(!was_taken_over || next == AfterFailure::End, "{next:?} follows the takeover in {history:?}");
-                assert!(next != AfterFailure::Correct || history.len() < 2, "a third correction follows {history:?}");
+                assert!(next != AfterFailure::SendBack || history.len() < 2, "a third correction follows {history:?}");
                 state.call_decided(declines);
                 assert!(!state.frontier_is_open());
                 let further =

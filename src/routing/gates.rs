@@ -27,9 +27,9 @@ pub struct Situation<'a> {
     pub kind: CallKind,
     /// The pair to run a compaction or a prewarm on, if that should not be the host.
     pub housekeeping_pair: Option<Pair>,
-    /// Whether a sub-agent's call goes on to the later gates, and is not just left on the host. It does if
-    /// `routing.subagents` is on and we saw the sub-agent being spawned.
-    pub follows_subagent: bool,
+    /// Whether a sub-agent's call may be routed: `routing.subagents` is on, and we saw the sub-agent being spawned.
+    /// Otherwise the call stays on the host.
+    pub may_route_subagent: bool,
     /// Whether the user's thread is in Codex's plan mode.
     pub plan_mode: bool,
     /// The pair that the user has asked for, if any.
@@ -93,7 +93,7 @@ impl Situation<'_> {
             let pair = self.housekeeping_pair.as_ref().unwrap_or(self.host);
             return GateOutcome::Decided(Route::new(pair, PairSource::Bypass, Reason::Infrastructure));
         }
-        if self.kind == CallKind::Subagent && !self.follows_subagent {
+        if self.kind == CallKind::Subagent && !self.may_route_subagent {
             return GateOutcome::Decided(bypass(Reason::Subagent));
         }
         if self.plan_mode {
@@ -150,7 +150,7 @@ mod tests {
             excluded: vec![],
             baseline: baseline.clone(),
             compaction: host.clone(),
-            root: root.clone(),
+            takeover: root.clone(),
             frontier: None,
         };
         let full = Menu { offered: vec![baseline.clone()], ..empty.clone() };
@@ -159,7 +159,7 @@ mod tests {
             from_judge: true,
             kind: CallKind::Compaction,
             housekeeping_pair: None,
-            follows_subagent: false,
+            may_route_subagent: false,
             plan_mode: true,
             mandate: Some(pinned.clone()),
             unaskable: Some(Reason::NoKey),
@@ -186,7 +186,7 @@ mod tests {
         );
         situation.kind = CallKind::Subagent;
         assert_eq!(situation.gate(secret), bypass(Reason::Subagent));
-        situation.follows_subagent = true;
+        situation.may_route_subagent = true;
         assert_eq!(situation.gate(secret), bypass(Reason::Plan));
         situation.plan_mode = false;
         assert_eq!(situation.gate(secret), GateOutcome::Decided(Route::new(&pinned, PairSource::Mandate, None)));

@@ -7,7 +7,8 @@ use super::policy::{DefaultOrWritten, Planner, Policy, TakeoverPair};
 use crate::terms::prices::Prices;
 use crate::terms::{Effort, Family, Pair, Role};
 
-/// The pairs that the user's policy comes to for one call. Each is under its model's full name, and can take the call.
+/// The pairs that the user's policy comes to for one call. Apart from the excluded, each is under its model's full
+/// name, and can take the call.
 #[derive(Clone, Debug)]
 pub struct Menu {
     /// The pairs that Jev may choose from, in the order of the config.
@@ -22,8 +23,8 @@ pub struct Menu {
     pub baseline: Pair,
     /// The pair that summarises a thread that has left the host.
     pub compaction: Pair,
-    /// The pair that takes over: Root, or the one that the user named for that.
-    pub root: Pair,
+    /// The pair for a task's last attempt: the one that `routing.takeover` names, or else Root.
+    pub takeover: Pair,
     /// The pair in reserve, which is offered only once, after a Sol has reasoned wrongly.
     pub frontier: Option<Pair>,
     /// The planner, if one is in use. It and the worker are then all that is offered.
@@ -116,7 +117,7 @@ impl Admission<'_> {
         let opening = openings.find(|pair| offered.contains(pair)).or(offered.first().cloned());
         Menu {
             weakest_first: prices.weakest_first(&offered),
-            root: self.root(policy, &offered),
+            takeover: self.takeover(policy, &offered),
             opening: opening.unwrap_or_else(|| baseline.clone()),
             offered,
             excluded,
@@ -129,7 +130,7 @@ impl Admission<'_> {
 
     /// The pair that takes over. Unless the user has named one, it is the host, or a Sol if the host is a Luna or a
     /// Terra.
-    fn root(&self, policy: &Policy, offered: &[Pair]) -> Pair {
+    fn takeover(&self, policy: &Policy, offered: &[Pair]) -> Pair {
         let wanted = match (&policy.takeover, self.host.family()) {
             (TakeoverPair::Named(pair), _) => pair.clone(),
             (_, Some(Family::Luna | Family::Terra)) => {
@@ -220,7 +221,7 @@ mod tests {
     /// The offered pairs; then the baseline, the compaction pair and Root.
     fn outline(menu: Menu) -> String {
         let short = |pair: &Pair| format!("{}/{}", pair.family().unwrap(), pair.effort);
-        let fixed = [&menu.baseline, &menu.compaction, &menu.root].map(short);
+        let fixed = [&menu.baseline, &menu.compaction, &menu.takeover].map(short);
         format!("{}; {}", joined(menu.offered.iter().map(short), " "), fixed.join(" "))
     }
 

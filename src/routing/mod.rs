@@ -9,7 +9,7 @@
 //!    ones that the user's [`Policy`] wants offered.
 //! 3. The [`gates`] may settle the call without Jev, as when the user has given a [`mandate`].
 //! 4. If none does, [`state`] builds what Jev is shown. [`deny`] and [`disclosure`] say how much that may be, and
-//!    [`exchange`] keeps in it whatever the request is an answer to.
+//!    [`exchange`] keeps in it whatever the request is an answer to. [`tool_status`] says how each tool in it fared.
 //! 5. An [`Edit`](edit::Edit) puts the request on the chosen pair.
 //!
 //! After a failed verification, [`escalation`] says what comes next. Before any call, [`obstacle`] names what will keep
@@ -28,6 +28,7 @@ pub mod obstacle;
 pub mod pairs;
 pub mod policy;
 pub mod state;
+pub mod tool_status;
 pub mod transcript;
 pub mod upstream;
 

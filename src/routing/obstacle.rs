@@ -40,7 +40,7 @@ pub enum Obstacle {
     #[strum(
         serialize = "your config's privacy.deny holds for every thread, and an editor may attach a denied file's text"
     )]
-    RuleBehindEditor,
+    DenyRuleWithEditor,
     #[strum(serialize = "a rule of privacy.deny is in doubt; `route-codex status` says which")]
     PrivacyInDoubt,
     #[strum(serialize = "shadow mode only records Jev's choice")]
@@ -77,7 +77,7 @@ impl Obstacles {
     }
 
     /// The obstacle that keeps any work from being verified, if one holds.
-    pub fn to_checking(&self) -> Option<Obstacle> {
+    pub fn blocking_verification(&self) -> Option<Obstacle> {
         self.0.iter().copied().find(|obstacle| matches!(obstacle, Obstacle::ManagedHooks | Obstacle::HooksOff))
     }
 

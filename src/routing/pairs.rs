@@ -48,7 +48,8 @@ pub enum Exclusion {
     PriceUnknown,
 }
 
-/// All that decides whether a pair can take one call. It only admits or excludes, and never ranks.
+/// The facts that decide whether a pair can take one call. [`Self::admit`] tests one pair, and [`Self::menu`] gives the
+/// admitted pairs their parts.
 ///
 /// A new reason to exclude a pair is a variant of [`Exclusion`], and a condition in [`Self::admit`].
 pub struct Admission<'a> {

@@ -203,12 +203,13 @@ pub fn layered<'a>(policy: &Policy, files: impl IntoIterator<Item = &'a Settings
 }
 
 fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<DefaultOrWritten<Vec<Pair>>, D::Error> {
+    /// One element of the list, which is parsed by [`pair`].
     #[derive(Deserialize)]
-    struct Typed(#[serde(deserialize_with = "pair")] Pair);
+    struct ListedPair(#[serde(deserialize_with = "pair")] Pair);
 
-    checked(source, |all: Vec<Typed>| {
+    checked(source, |all: Vec<ListedPair>| {
         ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
-        Ok(DefaultOrWritten::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
+        Ok(DefaultOrWritten::Written(all.into_iter().map(|ListedPair(pair)| pair).collect()))
     })
 }
 

@@ -2,20 +2,15 @@
 //!
 //! A state holds the request and the newest *rounds*, each of which is one model call: what the user said before it,
 //! what the assistant wrote, and the name and status of each tool. It never holds a tool's arguments or output.
-//!
-//! One tool call can be a *script* that uses several [`tools`], each of which gets a status of its own.
-//!
-//! To save time, Jev is often asked about the next call while the tools are still running. The state for that is built
-//! on a guess at how they will end, and a [`Forecast`] tells afterwards whether the guess was right.
 
 use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, DisclosureFilter, Said};
-use super::transcript::{Transcript, TranscriptEntry};
-use crate::codex::wire::items::{Item, LoggedOutcome, OutputKey};
-use crate::codex::wire::tools;
+use super::tool_status::assumed;
+use super::transcript::{Transcript, TranscriptEntry, is_output, split_tail};
+use crate::codex::wire::items::Item;
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
-use crate::terms::{PATCH_TOOL, Reason, secrets};
+use crate::terms::{Reason, secrets};
 
 /// How a state is to be built.
 #[derive(Clone, Copy, Debug)]
@@ -32,37 +27,7 @@ impl StateOptions {
     pub const PLAIN: Self = Self { pending: ToolStatus::Unknown, rate_last_stretch: false };
 }
 
-/// The assumptions behind a state that was built while tools were still running, to ask Jev ahead of the next call. If
-/// the transcript later [fulfils](Transcript::fulfils) them, that state is the real one, and Jev's answer holds.
-#[derive(Clone, Copy, Debug)]
-pub struct Forecast {
-    /// The transcript's revision when the state was built.
-    revision: u64,
-    /// How the running tools were assumed to end.
-    status: ToolStatus,
-    disclosure: Disclosure,
-}
-
 impl Transcript {
-    /// The forecast that the running tools will end with this status, and that nothing else will change.
-    pub fn forecast(&self, status: ToolStatus, disclosure: Disclosure) -> Forecast {
-        Forecast { revision: self.revision, status, disclosure }
-    }
-
-    /// Whether a forecast has come true: nothing has come since but the tools' results, each with the status that was
-    /// assumed, and the disclosure is the same.
-    pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
-        let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
-        let (_, output) = split_tail(answered, is_output);
-        let as_assumed = |entry: &TranscriptEntry| match &entry.item {
-            Item::ToolCall { key, names, .. } => {
-                names.iter().all(|name| self.result(*key, name, results) == Some(assumed(name, names, forecast.status)))
-            }
-            _ => true,
-        };
-        forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
-    }
-
     /// The state for the thread's next call, or the reason why Jev cannot be asked. `branches` are what Jev chooses
     /// from, and `options` says how the state is built.
     ///
@@ -99,54 +64,6 @@ impl Transcript {
         };
         let fitted = state.fit(STATE_BUDGET).ok_or(Reason::StateTooLarge)?;
         Ok(self.exchange().kept_in(fitted.state, &filter))
-    }
-
-    /// The tool status that the next call will probably bring, if the last one called a tool.
-    pub fn likely_status(&self) -> Option<ToolStatus> {
-        let mut output = self.items().rev().take_while(|item| item.output_key().is_some());
-        output.find_map(|item| match item {
-            Item::ToolCall { names, .. }
-                if self.logged.is_some() && names.iter().any(|name| tools::is_logged(name)) =>
-            {
-                Some(ToolStatus::Completed)
-            }
-            Item::ToolCall { likely, .. } => Some(*likely),
-            _ => None,
-        })
-    }
-
-    /// Takes in how commands and patches fared by Codex's log. One failed command fails all the commands of its tool
-    /// call, and a patch has a status of its own.
-    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = LoggedOutcome>) {
-        let awaited: Vec<OutputKey> = self.items().rev().map_while(Item::output_key).collect();
-        let logged = self.logged.get_or_insert_default();
-        for LoggedOutcome { call, is_patch, status } in statuses {
-            let of_call = logged.entry(call).or_default();
-            let known = if is_patch { &mut of_call.patches } else { &mut of_call.commands };
-            *known = known.iter().copied().chain([status]).max_by_key(precedence);
-            // A forecast already allows for the status of an awaited tool, so only other statuses void it.
-            if !awaited.contains(&call) {
-                self.revision += 1;
-            }
-        }
-    }
-
-    /// The status of one tool in a tool call, going by the log and by the entries `after` the call. It is `None` until
-    /// the call has a result. A script can also send notes under its id, which have no status.
-    fn result(&self, call: OutputKey, tool: &str, after: &[TranscriptEntry]) -> Option<ToolStatus> {
-        let statuses = after.iter().filter_map(|entry| match entry.item {
-            Item::ToolOutput { key, status, .. } if key == call => Some(status),
-            _ => None,
-        });
-        let on_the_wire = statuses.max_by_key(precedence)?;
-        let logged = self.logged.as_ref().and_then(|logged| logged.get(&call)).copied().unwrap_or_default();
-        match (logged.patches, logged.commands) {
-            // A script that fails after its patch has landed leaves that patch in place.
-            (Some(patches), _) if tool == PATCH_TOOL => Some(patches),
-            // A failed patch does not count against the commands in its script.
-            (Some(ToolStatus::Failed), Some(commands)) if tools::is_logged(tool) => Some(commands),
-            (patches, commands) => patches.into_iter().chain(commands).chain([on_the_wire]).max_by_key(precedence),
-        }
     }
 
     /// The newest rounds, oldest first, and whether they cover the whole history. `earlier` runs to the end of the last
@@ -220,7 +137,7 @@ impl Transcript {
                     step.extend(filter.shown([&Said::Assistant(text.clone())]))
                 }
                 Item::ToolCall { key, names, .. } => {
-                    let status = |name| self.result(*key, name, after).unwrap_or(assumed(name, names, pending));
+                    let status = |name| self.status_of(*key, name, after).unwrap_or(assumed(name, names, pending));
                     step.extend(
                         names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status: status(name) }),
                     );
@@ -258,49 +175,13 @@ fn new_round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus,
     Round { branch_id, executed_branch_id: None, user, status, steps }
 }
 
-/// The status to assume for one of `all` the tools in a script, given the status assumed for the script.
-///
-/// The two are the same, except that a patch is taken to have landed in a failed script that also runs a command. Such
-/// a script most often fails in a test after the patch.
-fn assumed(tool: &str, all: &[String], of_the_script: ToolStatus) -> ToolStatus {
-    let has_a_command = all.iter().any(|other| other != PATCH_TOOL && tools::is_logged(other));
-    if of_the_script == ToolStatus::Failed && tool == PATCH_TOOL && has_a_command {
-        ToolStatus::Completed
-    } else {
-        of_the_script
-    }
-}
-
-/// Whether an entry is part of a model's answer. An item of a kind that we do not know is taken to be part of the
-/// answer that it stands in.
-fn is_output(entry: &TranscriptEntry) -> bool {
-    entry.item.output_key().is_some() || entry.item == Item::Other
-}
-
-/// Splits off the longest run at the end whose entries all fit.
-fn split_tail(
-    entries: &[TranscriptEntry],
-    in_tail: impl Fn(&TranscriptEntry) -> bool,
-) -> (&[TranscriptEntry], &[TranscriptEntry]) {
-    entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
-}
-
-/// Which of two accounts of one tool call stands: the one with the higher number.
-fn precedence(status: &ToolStatus) -> u8 {
-    match status {
-        ToolStatus::Failed => 2,
-        ToolStatus::Completed => 1,
-        _ => 0,
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::Disclosure::{Prose, UserOnly};
     use super::*;
-    use crate::codex::wire::items::RawItem;
+    use crate::codex::wire::items::{LoggedOutcome, OutputKey, RawItem};
     use crate::routing::transcript::tests::{COMPACTION, assistant, user};
     use crate::terms::Pair;
 

@@ -1,14 +1,17 @@
 //! One thread's history, parsed as far as routing needs to know it.
 
+mod request;
+
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use self::request::{TurnRequest, unanswered};
 use super::disclosure::Said;
 use super::exchange::Exchange;
 use super::pairs::CallNeeds;
 use crate::codex::sandbox::Surroundings;
-use crate::codex::wire::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
+use crate::codex::wire::items::{Item, OutputKey, RawItem};
 use crate::codex::wire::tools::Spawn;
 use crate::terms::protocol::{Content, RoundStatus, ToolStatus};
 use crate::terms::{Effort, Pair, Step, TurnId, secrets};
@@ -31,25 +34,20 @@ pub struct Transcript {
     /// Which pair wrote each item that we saw a model produce.
     pub(super) authors: HashMap<OutputKey, Author>,
     /// A counter that rises with every change that could alter the state for Jev, except for the arrival of a tool's
-    /// result. A [`Forecast`](super::state::Forecast) holds only while it stands still.
+    /// result. A [`Forecast`](super::tool_status::Forecast) holds only while it stands still.
     pub(super) revision: u64,
-    turn: Option<TurnId>,
     /// The position and the digest of the last item that was there when the turn began.
     turn_began_after: Option<(usize, u64)>,
-    /// All that the user has said or accepted in this turn.
-    request: Vec<Said>,
+    request: TurnRequest,
     /// What the request may be an answer to.
     exchange: Exchange,
     /// The assistant's latest message, which a compaction takes out of the history.
     last_message: Option<Arc<str>>,
     /// How tool calls fared by Codex's log. It is `None` until the thread is known to have a log.
     pub(super) logged: Option<HashMap<OutputKey, LoggedStatuses>>,
-    /// Whether this is a sub-agent's thread. The request is then another thread's, and so may be the start of the
-    /// history.
+    /// Whether this is a sub-agent's thread. The request is then its parent's, and the history may begin with a copy
+    /// of the parent's.
     pub(super) is_delegated: bool,
-    /// The messages that [`Self::update_request`] has already considered for the request, by digest, each with how many
-    /// copies of it the history then held. A further copy means that the user has said the same again.
-    heard: HashMap<u64, usize>,
     /// The size of the history in tokens, as the upstream last reported it.
     measured_tokens: u64,
     /// What `bytes` was when the upstream reported `measured_tokens`.
@@ -217,64 +215,26 @@ impl Transcript {
 
     /// Takes in what the user has newly said, and tells what kind of step the call is.
     pub fn update_request(&mut self, turn: &TurnId) -> Step {
-        let new_turn = self.turn.as_ref() != Some(turn);
-        if new_turn {
-            self.turn = Some(turn.to_owned());
-            self.request.clear();
-            self.heard.clear();
+        if !self.request.is_of(turn) {
+            self.request = TurnRequest::begin(turn, &self.entries);
             self.turn_began_after = self.entries.last().map(|last| (self.entries.len() - 1, last.digest));
-            self.revision += 1;
-        }
-        let last_output =
-            self.entries.iter().rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
-        let unanswered = &self.entries[last_output.map_or(0, |index| index + 1)..];
-        let said = |entry: &&TranscriptEntry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
-        let last_said = unanswered.iter().rfind(said).map(|entry| entry.digest);
-        let length_before = self.request.len();
-        for entry in unanswered.iter().filter(said) {
-            let belongs = match &entry.item {
-                Item::User { turn: Some(marked), .. } => marked == turn,
-                // A message that names no turn may be left over from one that was interrupted before any answer.
-                Item::User { turn: None, .. } => !new_turn || last_said == Some(entry.digest),
-                _ => true,
-            };
-            let copies = self.entries.iter().filter(|other| other.digest == entry.digest).count();
-            let copies_heard = self.heard.insert(entry.digest, copies).unwrap_or(0);
-            if belongs && copies > copies_heard {
-                self.request.extend(entry.words());
-            }
-        }
-        let corrected = unanswered.iter().any(|entry| matches!(entry.item, Item::Correction(_)));
-        if new_turn {
-            let implied = self.implied_request();
-            self.request.extend(implied);
             let in_history = self.entries.iter().rev().find_map(TranscriptEntry::message);
             let compacted_away = self.last_compaction().and(self.last_message.as_ref());
             self.exchange = Exchange::new(self.earlier_words(), in_history.or(compacted_away).cloned());
-        }
-        if new_turn || self.request.len() > length_before {
+            self.revision += 1;
             Step::UserTurn
-        } else if corrected {
+        } else if self.request.take_steering(&self.entries) {
+            Step::UserTurn
+        } else if unanswered(&self.entries).iter().any(|entry| matches!(entry.item, Item::Correction(_))) {
             Step::Correction
         } else {
             Step::ToolStep
         }
     }
 
-    /// The goal that a turn pursues with no new words, or the plan that the user has just accepted.
-    fn implied_request(&self) -> Option<Said> {
-        let accepts_plan = self.request.iter().any(|said| said.whole().as_text().map(str::trim) == Some(PLAN_ACCEPTED));
-        let implied = self.items().rev().find_map(|item| match item {
-            Item::Goal(goal) if self.request.is_empty() => Some(&**goal),
-            Item::Assistant { text, .. } if accepts_plan => items::proposed_plan(text),
-            _ => None,
-        });
-        Some(Said::Assistant(implied?.into()))
-    }
-
     /// All that the user has said or accepted in this turn.
     pub fn request(&self) -> &[Said] {
-        &self.request
+        &self.request.said
     }
 
     /// The start of what was piped to `codex exec` beside the user's latest message.
@@ -292,9 +252,9 @@ impl Transcript {
 
     /// Marks this as a sub-agent's thread, and gives it the request and the exchange of the thread that it works for.
     pub fn work_for_parent(&mut self, request: Vec<Said>, exchange: Exchange) {
-        if !self.is_delegated || self.request != request {
+        if !self.is_delegated || self.request.said != request {
             self.revision += 1;
-            self.request = request;
+            self.request.said = request;
             self.exchange = exchange;
             self.is_delegated = true;
         }
@@ -340,14 +300,14 @@ impl Transcript {
 
     /// Adds the text of a plan to the request, for when the user's message only names the plan's file.
     pub fn extend_request(&mut self, plan: &str) {
-        self.request.push(Said::Assistant(plan.into()));
+        self.request.said.push(Said::Assistant(plan.into()));
         self.revision += 1;
     }
 
     /// What the user said in earlier turns, oldest first.
     pub fn earlier_words(&self) -> Vec<Said> {
         let mut said: Vec<Said> = self.entries.iter().flat_map(TranscriptEntry::words).collect();
-        said.retain(|piece| !self.request.contains(piece));
+        said.retain(|piece| !self.request().contains(piece));
         said
     }
 
@@ -439,11 +399,26 @@ impl Transcript {
     }
 }
 
+/// Whether an entry is part of a model's answer. An item of a kind that we do not know is taken to be part of the
+/// answer that it stands in.
+pub(super) fn is_output(entry: &TranscriptEntry) -> bool {
+    entry.item.output_key().is_some() || entry.item == Item::Other
+}
+
+/// Splits off the longest run at the end whose entries all fit.
+pub(super) fn split_tail(
+    entries: &[TranscriptEntry],
+    in_tail: impl Fn(&TranscriptEntry) -> bool,
+) -> (&[TranscriptEntry], &[TranscriptEntry]) {
+    entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
+}
+
 #[cfg(test)]
 pub(crate) mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::codex::wire::items::PLAN_ACCEPTED;
 
     pub fn user(text: &str) -> String {
         json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}).to_string()
@@ -462,7 +437,7 @@ pub(crate) mod tests {
         }
 
         fn said(&self) -> Vec<String> {
-            self.request.iter().filter_map(|said| said.whole().as_text().map(Into::into)).collect()
+            self.request().iter().filter_map(|said| said.whole().as_text().map(Into::into)).collect()
         }
     }
 

@@ -34,7 +34,7 @@ pub struct Call {
     /// The pair that Codex asked for, once the call has been decided.
     host: Option<Pair>,
     account: Option<AccountDigest>,
-    /// The snapshot that the call's first tool has to wait for, since it may still be being taken.
+    /// The snapshot of the task's start. A tool call that may change files is held until it is complete.
     snapshot: Option<SnapshotId>,
     /// Keeps the end of the run waiting until this call has been recorded.
     _awaited_at_exit: TaskTrackerToken,
@@ -45,8 +45,8 @@ pub struct Call {
 pub enum ProxyStep {
     /// Pass it on to Codex.
     Forward,
-    /// Keep it from Codex, and send the request again with the edit that the call now holds.
-    SendAgain,
+    /// Send the request with the edit that the call now holds. The event or error that led to this is kept from Codex.
+    Send,
     /// Give Codex this text as the model's whole answer instead.
     Answer(Arc<str>),
     /// Give Codex a broken stream instead, which it retries.
@@ -61,7 +61,7 @@ impl Call {
         incoming: IncomingCall<'_>,
         account: Option<AccountDigest>,
     ) -> Result<Self, Arc<str>> {
-        session.within_cap().await;
+        session.halt_if_past_cap().await;
         if incoming.caller == Caller::Codex {
             session.signed_in_as(account.clone());
         }
@@ -77,7 +77,9 @@ impl Call {
             panic_if_asked("routing");
             session.conversations.lock().of_call(incoming.envelope)
         });
-        let Some(conversation) = conversation else { return Ok(Self::unread(session, incoming.transport).await) };
+        let Some(conversation) = conversation else {
+            return Ok(Self::passing_through(session, incoming.transport).await);
+        };
         let services = session.services();
         let (switches, (), ()) = tokio::join!(
             services.switches.read(is_turn),
@@ -91,7 +93,7 @@ impl Call {
         call.account = account;
         let order = session.waiting_calls.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
-        let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
+        let Ok(order) = order.await else { return Ok(Self::passing_through_with(session, incoming.transport, off)) };
         if is_turn
             && let Order::Send(dispatch) = &order
             && let Some(turn) = turn
@@ -105,13 +107,14 @@ impl Call {
     }
 
     /// Begins a call that passes as it is and is only recorded, because its request could not be parsed or routed.
-    pub async fn unread(session: &Arc<Session>, transport: Transport) -> Self {
-        session.within_cap().await;
-        Self::unread_with(session, transport, session.is_off().await)
+    pub async fn passing_through(session: &Arc<Session>, transport: Transport) -> Self {
+        session.halt_if_past_cap().await;
+        Self::passing_through_with(session, transport, session.is_off().await)
     }
 
-    /// Begins an [unread](Self::unread) call, for a caller that has already checked the cap and read the `off` switch.
-    fn unread_with(session: &Arc<Session>, transport: Transport, off: bool) -> Self {
+    /// Does what [`Self::passing_through`] does, for a caller that has already checked the cap and read the `off`
+    /// switch.
+    fn passing_through_with(session: &Arc<Session>, transport: Transport, off: bool) -> Self {
         let mut call = Self::new(session, ConversationId::default());
         call.tell(Event::UnreadCallBegan { call: call.id, transport, off });
         call
@@ -131,8 +134,7 @@ impl Call {
         }
     }
 
-    /// Acts on an order from the conversation, and says what that means for the proxy. Any order to send gives
-    /// [`ProxyStep::SendAgain`], even the first, which [`Self::begin`] takes as leave to go ahead.
+    /// Acts on an order from the conversation, and says what that means for the proxy.
     fn obey(&mut self, order: Order) -> ProxyStep {
         let was_sent_before = self.host.is_some();
         match order {
@@ -144,7 +146,7 @@ impl Call {
                 self.snapshot = dispatch.snapshot;
                 self.host.clone_from(&dispatch.record.host);
                 self.tap = Some(ResponseTap::new(dispatch.record, Timestamp::now()));
-                ProxyStep::SendAgain
+                ProxyStep::Send
             }
             Order::Answer(text) => ProxyStep::Answer(text),
             Order::BreakOff => ProxyStep::BreakOff,
@@ -192,13 +194,13 @@ impl Call {
 
     /// Takes in one event of the response, before the proxy forwards it.
     ///
-    /// Codex runs a tool as soon as it has the item that calls it. So such an item, and nothing else, waits here until
-    /// the snapshot of the task's start is complete.
+    /// Codex runs a tool as soon as it has the item that calls it. So an item that may change files, and nothing else,
+    /// waits here until the snapshot of the task's start is complete.
     pub async fn observe(&mut self, event: &StreamEvent<'_>) -> ProxyStep {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {
-            self.session.services().examiner.starts.before_tool(snapshot).await;
+            self.session.services().examiner.tracked_tasks.before_tool(snapshot).await;
             self.snapshot = None;
         }
         let Some(tap) = &mut self.tap else { return ProxyStep::Forward };

@@ -32,7 +32,7 @@ impl Session {
         // A sub-agent's log may show that it has stopped, which the wire does not.
         let subagents = self.conversations.lock().subagents_at_work(&id);
         for thread in &subagents {
-            self.command_logs.follow(thread);
+            self.thread_logs.follow(thread);
             self.read_log(&id, thread).await;
         }
         // The outcome of a verification is the next event, until the conversation gives the hook its reply.

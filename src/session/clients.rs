@@ -64,13 +64,13 @@ impl Session {
     /// Lets go of a thread that Codex has unloaded.
     pub fn thread_ended(self: &Arc<Self>, thread: &ThreadId) {
         self.open_threads.lock().remove(thread);
-        self.command_logs.forget(thread);
+        self.thread_logs.forget(thread);
         let effects = self.conversations.lock().end(thread, Timestamp::now());
         self.run_final_effects(effects);
     }
 
-    /// Says whether a request is of the one thread that `exec` opens for its user, whatever `--thread-source` calls
-    /// that. The first thread to call that could be the user's is remembered as that one, and any other is Codex's own.
+    /// Says whether a request is of the one thread that `exec` opens for its user, however `--thread-source`
+    /// labels it. Of the threads that could be the user's, the first to make a request is. Any other is Codex's own.
     pub(super) fn claim_exec_thread(&self, envelope: &Envelope) -> bool {
         let may_be_users = matches!(envelope.source, ThreadSource::User | ThreadSource::Unclaimed);
         let Some(thread) = &envelope.thread else { return false };

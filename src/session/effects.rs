@@ -57,7 +57,7 @@ impl Session {
 
     /// Tells a conversation what is new in Codex's log of a thread, if that log is being followed.
     pub(super) async fn read_log(self: &Arc<Self>, id: &ConversationId, thread: &ThreadId) {
-        if let Some(news) = self.command_logs.news(thread).await {
+        if let Some(news) = self.thread_logs.news(thread).await {
             self.handle(id, news);
         }
     }
@@ -93,14 +93,14 @@ impl Session {
                 })
             }
             Effect::LookAhead { thread } => {
-                self.command_logs.follow(&thread);
+                self.thread_logs.follow(&thread);
                 self.answer_later(id, async move |session, id| {
                     let (off, ()) = tokio::join!(session.is_off(), session.read_log(&id, &thread));
                     Some(Event::ToolsRunning { thread, off })
                 });
             }
             Effect::Order { call, order } => self.waiting_calls.deliver(id, call, order),
-            Effect::Snapshot(job) => self.services().examiner.starts.take_or_discard(job),
+            Effect::Snapshot(job) => self.services().examiner.tracked_tasks.take_or_discard(job),
             Effect::CloseCheckpoint(closing) => self.close_checkpoint(id, closing),
             Effect::WatchLogs(task) => self.watch_logs(id, task),
             Effect::Hook(step) => return Some(step),
@@ -153,7 +153,7 @@ impl Session {
         let read = move || {
             let (mut project, notice) = services.projects.for_task(&folders, last_words.as_ref());
             if let Some(thread) = resumed_thread {
-                project.backlog_state = services.examiner.starts.backlog.state_of(&thread);
+                project.backlog_state = services.examiner.tracked_tasks.backlog.state_of(&thread);
             }
             (project, notice)
         };
@@ -215,7 +215,7 @@ impl Session {
 
     fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: CheckpointToClose) {
         let (session, id, task) = (self.clone(), id.clone(), closing.task);
-        let closed = self.services().examiner.starts.close(closing);
+        let closed = self.services().examiner.tracked_tasks.close(closing);
         self.closing_checkpoints.spawn(async move {
             session.handle(&id, Event::CheckpointClosed { task, closed: closed.await });
         });
@@ -229,7 +229,7 @@ impl Session {
                 tokio::time::sleep(WATCH_INTERVAL).await;
                 let Some(threads) = session.conversations.lock().logs_to_watch(&id, task) else { return };
                 for thread in threads {
-                    session.command_logs.follow(&thread);
+                    session.thread_logs.follow(&thread);
                     session.read_log(&id, &thread).await;
                 }
             }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::sync::mpsc;
 
-use super::command_logs::CommandLogs;
 use super::state::{Services, Session, TurnHold};
+use super::thread_logs::ThreadLogs;
 use crate::conversation::{ConversationId, Conversations, Event, RunRules};
 use crate::ledger::recorder::Recorder;
 use crate::platform::trace::OrLog;
@@ -23,10 +23,10 @@ impl Session {
     pub fn start(
         conversations: Conversations,
         services: Services,
-        command_logs: CommandLogs,
+        thread_logs: ThreadLogs,
         recorder: Recorder,
     ) -> Arc<Self> {
-        let session = Arc::new(Self::new(conversations, services, command_logs, recorder));
+        let session = Arc::new(Self::new(conversations, services, thread_logs, recorder));
         tokio::spawn(session.clone().sweep_for_ever());
         session
     }
@@ -72,7 +72,7 @@ impl Session {
     pub async fn settle(self: &Arc<Self>) {
         let services = self.services();
         let jev_deadline = services.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
-        services.examiner.starts.run_ended.cancel();
+        services.examiner.tracked_tasks.run_ended.cancel();
         self.awaited_at_exit.close();
         let recorded = tokio::time::timeout(jev_deadline + SETTLING_TIME, self.awaited_at_exit.wait()).await;
         recorded.or_log("cannot wait any longer for the last records");
@@ -94,13 +94,13 @@ impl Session {
     /// The latest of the user's threads that Codex has kept a log of, and so can resume.
     pub async fn thread_to_resume(&self) -> Option<ThreadId> {
         let recent = self.conversations.lock().recent_threads().to_vec();
-        self.command_logs.first_with_a_log(recent).await
+        self.thread_logs.first_with_a_log(recent).await
     }
 
     async fn sweep_for_ever(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
-            self.command_logs.forget_idle();
+            self.thread_logs.forget_idle();
             let effects = self.conversations.lock().sweep(Timestamp::now());
             self.run_final_effects(effects);
         }

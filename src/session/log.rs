@@ -4,7 +4,7 @@ use tracing::{Level, info};
 
 use crate::conversation::{Dispatch, Effect, HookStep, Order, SendBack};
 use crate::ledger::lines::words::known;
-use crate::ledger::records::Record;
+use crate::ledger::records::RecordUpdate;
 use crate::platform::text::joined;
 use crate::terms::ThreadId;
 
@@ -40,12 +40,12 @@ fn log_decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
     );
 }
 
-fn log_record(record: &Record) {
+fn log_record(record: &RecordUpdate) {
     match record {
-        Record::JevAnswered(question, jev) if jev.call.is_none() => {
+        RecordUpdate::JevAnswered(question, jev) if jev.call.is_none() => {
             info!(question, latency_ms = jev.latency_ms, "Jev answered ahead");
         }
-        Record::JevUsed(question, jev) => info!(
+        RecordUpdate::JevUsed(question, jev) => info!(
             question,
             call = jev.call,
             asked_ahead = jev.asked_ahead,
@@ -57,10 +57,10 @@ fn log_record(record: &Record) {
             not_followed = jev.failure.map(|reason| reason.explanation()),
             "Jev answered"
         ),
-        Record::Call(number, call) => {
+        RecordUpdate::Call(number, call) => {
             info!(call = number, status = %call.status, http_status = call.http_status, duration_ms = call.duration_ms, "call ended");
         }
-        Record::Task(task, record) => {
+        RecordUpdate::Task(task, record) => {
             info!(task, verdict = %record.verdict, why = record.unverified.map(|why| why.explanation()), "task");
         }
         _ => {}

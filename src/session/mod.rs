@@ -12,7 +12,7 @@
 //!
 //! An event goes to [`Session::handle`], and [`effects`] runs what comes back. Many effects end in a further event,
 //! once Jev has answered or something has been read: the [`project`]'s own file, the [`privacy`] rules, or Codex's
-//! [`command_logs`]. The user's [`switches`], `off` and `pin`, are read before an event and go with it. [`log`] writes
+//! [`thread_logs`]. The user's [`switches`], `off` and `pin`, are read before an event and go with it. [`log`] writes
 //! each decision to `ROUTE_CODEX_LOG`.
 //!
 //! A [`Trial`] is how `prove` and `bench compare` direct a run that they have started.
@@ -20,7 +20,6 @@
 mod call;
 mod channel;
 mod clients;
-mod command_logs;
 mod effects;
 mod lifetime;
 mod log;
@@ -29,11 +28,12 @@ pub mod privacy;
 pub mod project;
 mod state;
 pub mod switches;
+mod thread_logs;
 mod trial;
 
 pub use call::{Call, ProxyStep};
 pub use channel::NO_CALL_SEEN;
-pub use command_logs::CommandLogs;
 pub use paid_tool::ToolRequest;
 pub use state::{Services, Session};
+pub use thread_logs::ThreadLogs;
 pub use trial::{Trial, panic_if_asked};

@@ -44,8 +44,8 @@ pub struct Projects {
     pub private_threads: PathBuf,
     /// Whether this run's threads are an app-server's.
     pub serves_an_editor: bool,
-    /// In a comparison, the copy that the run works in, and then the original repository, whose privacy rules also hold
-    /// in the copy.
+    /// In a comparison, the folders `(copy, original)`. The run works in the copy, where the original's privacy rules
+    /// also hold.
     pub copy_of: Option<(PathBuf, PathBuf)>,
 }
 
@@ -63,7 +63,7 @@ pub struct ProjectFile {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ProjectChecks {
-    /// The checks, or `None` if the file leaves them to a file above it. An empty list sets that file's aside.
+    /// `None` inherits the checks of the nearest file above that sets them. Any list, even an empty one, replaces them.
     checks: Option<Vec<Check>>,
 }
 

@@ -10,9 +10,9 @@ use tokio::sync::{Notify, broadcast, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::command_logs::CommandLogs;
 use super::project::Projects;
 use super::switches::SwitchFiles;
+use super::thread_logs::ThreadLogs;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{CallId, ClientThread, ConversationId, Conversations, Order};
@@ -35,7 +35,7 @@ pub struct Session {
     pub checks_began: broadcast::Sender<ThreadId>,
     pub(super) conversations: Mutex<Conversations>,
     pub(super) services: Mutex<Arc<Services>>,
-    pub(super) command_logs: CommandLogs,
+    pub(super) thread_logs: ThreadLogs,
     pub(super) waiting_calls: WaitingCalls,
     /// The threads that an app-server's client has open.
     pub(super) open_threads: Mutex<HashMap<ThreadId, OpenThread>>,
@@ -105,7 +105,7 @@ impl Session {
     pub(super) fn new(
         conversations: Conversations,
         services: Services,
-        command_logs: CommandLogs,
+        thread_logs: ThreadLogs,
         recorder: Recorder,
     ) -> Self {
         Self {
@@ -115,7 +115,7 @@ impl Session {
             checks_began: broadcast::Sender::new(64),
             conversations: Mutex::new(conversations),
             services: Mutex::new(services.into()),
-            command_logs,
+            thread_logs,
             waiting_calls: WaitingCalls::default(),
             open_threads: Mutex::default(),
             exec_thread: OnceLock::new(),
@@ -152,8 +152,9 @@ impl Session {
         *self.account.lock() = account;
     }
 
-    /// Resolves at once while the run is within its cap. Past the cap it never resolves, so the call never leaves.
-    pub async fn within_cap(&self) {
+    /// Resolves at once while the run is within its cap. Past the cap it has Codex interrupted, and never resolves, so
+    /// the call never leaves.
+    pub async fn halt_if_past_cap(&self) {
         if let Some(stop) = self.recorder.stop_at(self.services().cap) {
             self.recorder.notice(stop);
             self.stopped_by_cap.cancel();

@@ -24,7 +24,7 @@ pub struct Trial {
     pub comparison: Option<PlaceInComparison>,
     /// The project under which the run is listed and its cost counted, since its own folder is temporary.
     pub project: Option<String>,
-    /// The copy that the run works in, and then the original repository, whose privacy rules also hold in the copy.
+    /// The folders `(copy, original)`. The run works in the copy, where the original's privacy rules also hold.
     pub copy_of: Option<(PathBuf, PathBuf)>,
     /// Whether checks stay in the sandbox and off the network, whatever the user's config allows them.
     pub confines_checks: bool,

@@ -8,9 +8,9 @@ use super::findings::{Finding, OriginalTests, TwinRun};
 use super::memory::PassKey;
 use super::reruns::Reruns;
 use super::scripts;
-use super::task_start::TaskStart;
-use super::task_starts::TaskStarts;
 use super::test_report::TestReport;
+use super::tracked_task::TrackedTask;
+use super::tracked_tasks::TrackedTasks;
 use crate::checkpoint::change::Change;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
@@ -35,7 +35,7 @@ pub struct CheckRound<'a> {
     pub rights: Option<&'a Rights>,
     /// What the work changed. `None` if that could not be read, as without a snapshot.
     pub change: Option<&'a Change>,
-    pub starts: &'a TaskStarts,
+    pub tracked_tasks: &'a TrackedTasks,
     /// The Codex whose sandbox runs the checks.
     pub program: &'a Program,
     /// The time that each check is given.
@@ -45,14 +45,14 @@ pub struct CheckRound<'a> {
 
 impl CheckRound<'_> {
     /// Runs the checks that are due. `notices` gains what the user should be told.
-    pub async fn run(&self, start: &TaskStart, notices: &mut Vec<String>) -> CheckFindings {
-        let mut checked = self.run_all(self.due(start), start, notices).await;
+    pub async fn run(&self, tracked: &TrackedTask, notices: &mut Vec<String>) -> CheckFindings {
+        let mut checked = self.run_all(self.due(tracked), tracked, notices).await;
         // A package's own command may not work outside its workspace, and then only the workspace's command tests it.
-        let usual = &start.detected.usual;
+        let usual = &tracked.detected.usual;
         let has_an_untested_package = checked.iter().any(|(check, finding)| is_untested_package(check, finding));
         let has_run_the_usual = checked.iter().any(|(check, _)| usual.contains(check));
         if has_an_untested_package && !has_run_the_usual {
-            checked.extend(self.run_all(usual.clone(), start, notices).await);
+            checked.extend(self.run_all(usual.clone(), tracked, notices).await);
         }
         checked
     }
@@ -67,9 +67,9 @@ impl CheckRound<'_> {
     }
 
     /// The named checks that apply to the change or, if the user named none, the detected ones.
-    fn due(&self, start: &TaskStart) -> Vec<Check> {
+    fn due(&self, tracked: &TrackedTask) -> Vec<Check> {
         if self.job.checks.is_empty() && self.may_run_usual_tests() {
-            return start.detected.for_change(self.change);
+            return tracked.detected.for_change(self.change);
         }
         self.job
             .checks
@@ -80,8 +80,8 @@ impl CheckRound<'_> {
     }
 
     /// Runs checks in order, apart from any that has proved too slow in this run.
-    async fn run_all(&self, mut due: Vec<Check>, start: &TaskStart, notices: &mut Vec<String>) -> CheckFindings {
-        due.retain(|check| !self.starts.slow_tests.has(check));
+    async fn run_all(&self, mut due: Vec<Check>, tracked: &TrackedTask, notices: &mut Vec<String>) -> CheckFindings {
+        due.retain(|check| !self.tracked_tasks.slow_tests.has(check));
         // The scripts are read before any check runs, since a script could put itself back.
         let rewritten_scripts = |check: &Check| match self.change {
             Some(change) => scripts::rewritten(&check.run, check.folder_or(&self.job.folder), change),
@@ -90,9 +90,9 @@ impl CheckRound<'_> {
         let rewritten: Vec<_> = due.iter().map(rewritten_scripts).collect();
         let mut checked = Vec::new();
         for (check, rewritten_files) in due.into_iter().zip(rewritten) {
-            let mut ran = self.run_one(&check, start).await;
+            let mut ran = self.run_one(&check, tracked).await;
             if ran.result.outcome == CheckOutcome::TimedOut && self.is_guarded(&check) {
-                notices.push(self.starts.slow_tests.add(&check));
+                notices.push(self.tracked_tasks.slow_tests.add(&check));
             }
             ran.result.rewritten = !rewritten_files.is_empty();
             checked.push((check, Finding { rewritten_files, ..ran.into() }));
@@ -101,9 +101,9 @@ impl CheckRound<'_> {
     }
 
     /// Runs a check, unless it has lately passed on these very files.
-    async fn run_one(&self, check: &Check, start: &TaskStart) -> CheckRun {
-        if let Some(key) = self.pass_key(check, start)
-            && let Some(earlier) = key.recall(&self.starts.checkpoints, check)
+    async fn run_one(&self, check: &Check, tracked: &TrackedTask) -> CheckRun {
+        if let Some(key) = self.pass_key(check, tracked)
+            && let Some(earlier) = key.recall(&self.tracked_tasks.checkpoints, check)
         {
             return earlier;
         }
@@ -113,8 +113,8 @@ impl CheckRound<'_> {
         checks::run(&check.run, check.is_detected(), folder, self.rights, self.program, limit).await
     }
 
-    fn pass_key(&self, check: &Check, start: &TaskStart) -> Option<PassKey> {
-        let Ok(snapshot) = &start.snapshot else { return None };
+    fn pass_key(&self, check: &Check, tracked: &TrackedTask) -> Option<PassKey> {
+        let Ok(snapshot) = &tracked.snapshot else { return None };
         PassKey::new(check, self.job, self.rights?, snapshot)
     }
 
@@ -129,20 +129,20 @@ impl CheckRound<'_> {
         &self,
         checked: &CheckFindings,
         log: &Excerpt,
-        start: &mut TaskStart,
+        tracked: &mut TrackedTask,
         notices: &mut Vec<String>,
     ) -> bool {
         let nothing_ran = checked.iter().all(|(_, finding)| finding.ran.result.repeat == Some(Repeat::Reused));
         if nothing_ran {
             return true;
         }
-        let Some(overwritten) = start.account_for_checks(log).await else { return false };
+        let Some(overwritten) = tracked.account_for_checks(log).await else { return false };
         if overwritten.is_empty() {
             for (check, finding) in checked {
                 if finding.ran.has_passed()
-                    && let Some(key) = self.pass_key(check, start)
+                    && let Some(key) = self.pass_key(check, tracked)
                 {
-                    key.remember(&self.starts.checkpoints, &finding.ran);
+                    key.remember(&self.tracked_tasks.checkpoints, &finding.ran);
                 }
             }
         } else {

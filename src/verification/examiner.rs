@@ -14,9 +14,9 @@ use super::findings::Finding;
 use super::judge::{self, Judge, JudgeEvidence};
 use super::memory::TwinRuns;
 use super::reruns::{self, Reruns};
-use super::task_start::TaskStart;
-use super::task_starts::TaskStarts;
 use super::test_files::TestEdits;
+use super::tracked_task::TrackedTask;
+use super::tracked_tasks::TrackedTasks;
 use super::twin_layout::LayoutInputs;
 use super::verdict::{self, JudgeOutcome, VerdictContext};
 use super::work::{Commands, Work};
@@ -40,7 +40,7 @@ const NO_SOCKETS: &str = "checks had no loopback here, so a new test that fails 
 /// entry.
 pub struct Examiner {
     /// What is kept of each open task: its snapshot, its detected checks and its earlier findings.
-    pub starts: Arc<TaskStarts>,
+    pub tracked_tasks: Arc<TrackedTasks>,
     /// The Codex whose sandbox runs the checks.
     pub program: Program,
     pub judge: Judge,
@@ -71,10 +71,10 @@ impl Examiner {
     async fn examine(&self, job: &Job, on_checks_begin: impl FnOnce()) -> JobOutcome {
         // Read the work, and stop if there is nothing to examine.
         let started = Instant::now();
-        let mut start = self.starts.lock(job.snapshot).await;
+        let mut tracked = self.tracked_tasks.lock(job.snapshot).await;
         let log = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
-        let work = Work::read(&mut start, job, &log, &self.scratch).await;
-        let mut hint = start.home_folder_hint();
+        let work = Work::read(&mut tracked, job, &log, &self.scratch).await;
+        let mut hint = tracked.home_folder_hint();
         let mut notices = Vec::new();
         if let Err(error) = &work
             && hint.is_none()
@@ -90,21 +90,22 @@ impl Examiner {
         let progress = if self.is_batch { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
         let change = work.map(|work| &work.change);
         let rights = self.rights(job, &log);
-        let (starts, program, timeout) = (&*self.starts, &self.program, self.timeout);
-        let round = CheckRound { job, rights: rights.as_ref(), change, starts, program, timeout, progress: &progress };
+        let (tracked_tasks, program, timeout) = (&*self.tracked_tasks, &self.program, self.timeout);
+        let round =
+            CheckRound { job, rights: rights.as_ref(), change, tracked_tasks, program, timeout, progress: &progress };
         let checks_began = Timestamp::now();
-        let mut checked = std::mem::take(&mut start.memory.checks);
+        let mut checked = std::mem::take(&mut tracked.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
             on_checks_begin();
-            checked = round.run(&start, &mut notices).await;
-            checks_hold = round.account_for_writes(&checked, &log, &mut start, &mut notices).await;
+            checked = round.run(&tracked, &mut notices).await;
+            checks_hold = round.account_for_writes(&checked, &log, &mut tracked, &mut notices).await;
         }
         let may_run_again = !job.reuses_checks && checked.iter().any(|(_, finding)| finding.has_failed());
 
         // Explain their results, with the twin's help.
         let tests = work.map(|work| test_edits(work, &checked)).unwrap_or_default();
-        let TaskStart { snapshot, memory, began: task_began, detected, changed_files, .. } = &mut *start;
+        let TrackedTask { snapshot, memory, began: task_began, detected, changed_files, .. } = &mut *tracked;
         let reruns = match (work, &*snapshot) {
             (Some(work), Ok(snapshot)) => {
                 let inputs = LayoutInputs { work, tests: &tests, snapshot, task_began: *task_began, checks_began };
@@ -135,7 +136,7 @@ impl Examiner {
         };
         for (index, (check, finding)) in checks.iter().zip(&mut findings).enumerate() {
             finding.shows_the_change = shown_by == Some(index);
-            if judged.asked_for()
+            if judged.excuses_the_tests()
                 && finding.has_failed()
                 && let Some(reruns) = &reruns
             {
@@ -171,10 +172,10 @@ impl Examiner {
         memory.checks = checks.into_iter().zip(findings).collect();
         // A check that failed may have run again in the project, and what it wrote then is not the task's work either.
         if may_run_again {
-            start.account_for_checks(&log).await;
+            tracked.account_for_checks(&log).await;
         }
         // The task stays in the backlog: the conversation says, when the turn ends, whether this verdict settles it.
-        self.starts.backlog.note_verification_returned(&start.task);
+        self.tracked_tasks.backlog.note_verification_returned(&tracked.task);
         JobOutcome { examination: Ok(examination), notices, hint }
     }
 
@@ -294,7 +295,7 @@ fn note_the_sandbox(finding: &mut Finding, judged: &JudgeOutcome) -> Option<&'st
 /// The hint for a task on which no check ran. `None` if the user has named a check, or has been told that the usual
 /// tests are too slow.
 fn hint_to_add_a_check(round: &CheckRound<'_>, usual: &[Check]) -> Option<String> {
-    let was_too_slow = usual.iter().any(|check| round.starts.slow_tests.has(check));
+    let was_too_slow = usual.iter().any(|check| round.tracked_tasks.slow_tests.has(check));
     if !round.job.checks.is_empty() || was_too_slow {
         return None;
     }

@@ -14,12 +14,12 @@ pub struct Finding {
     pub ran: CheckRun,
     /// The scripts behind the command that the work changed.
     pub rewritten_files: Vec<PathBuf>,
-    /// A failed check's run on [`TwinView::Start`], if it could be tried there. With `was_left_failing`, it is the run
-    /// on [`TwinView::OwnStart`] instead, though `old_failures` still refers to the former.
+    /// A failed check's run on earlier files, if it could be tried there: on [`TwinView::BeforeThisTask`] if it
+    /// `was_left_failing`, and otherwise on [`TwinView::BeforeWork`].
     pub before: Option<CheckRun>,
     /// The tests that fail now, apart from the `old_failures`.
     pub new_failures: Vec<String>,
-    /// The tests that fail now, and failed at the start too.
+    /// The tests that fail now, and also failed on [`TwinView::BeforeWork`].
     pub old_failures: Vec<String>,
     /// Whether the tests of the start still hold on the new code.
     pub originals: OriginalTests,
@@ -28,11 +28,12 @@ pub struct Finding {
     pub fails_only_in_own_tests: bool,
     /// Whether the check failed in just this way before this task, after an earlier task's FAIL.
     pub was_left_failing: bool,
-    /// Whether the new test files fail on the starting files, which shows that they test the change.
+    /// Whether the new test files fail on the starting files, which shows that they test the change. It is true of the
+    /// first such check alone, and false where that was not tried.
     pub shows_the_change: bool,
 }
 
-/// Whether the original tests, which are those that were there at the task's start, still hold.
+/// Whether the original tests, which are those in [`TwinView::BeforeWork`], still hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum OriginalTests {
     /// The original tests hold, or none was changed.
@@ -40,7 +41,8 @@ pub enum OriginalTests {
     Hold,
     /// These test files changed, and their originals were not run.
     NotRun(Vec<String>),
-    /// These original tests fail on the new code. If they have no names, or have gone, their files are listed.
+    /// Some original tests fail on the new code, or have gone. The list has their names, or else their files, and then
+    /// any source files whose tests changed and could not be run.
     DoNotHold(Vec<String>),
 }
 
@@ -58,17 +60,17 @@ impl OriginalTests {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TwinView {
     /// The files before the thread's oldest work that has yet to pass. Which of the failures are old?
-    Start,
+    BeforeWork,
     /// The files before this task alone. Did an earlier task leave these failures?
-    OwnStart,
+    BeforeThisTask,
     /// The new code, with the start's test files. Do the original tests still hold?
     OriginalTests,
     /// The start, with the new test files. Does a new test show the change?
     NewTestsOnStart,
 }
 
-/// One run of a check on other files than the present ones, and whether it can be trusted. If no file changed, the
-/// present run stands in for it.
+/// A check's run on a [`TwinView`], to compare with its run in the project. If the work changed no file, no twin is
+/// made, and this is a copy of the run in the project.
 #[derive(Clone)]
 pub struct TwinRun {
     pub ran: CheckRun,

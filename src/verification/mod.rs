@@ -5,11 +5,11 @@
 //! *usual tests* are the detected checks of the task's folder, or of the nearest one above it that has tests. A check
 //! from `--verify` is *part of the request*: it has to pass even if it failed before the task.
 //!
-//! The session calls two types here: [`TaskStarts`] while a task runs, and [`Examiner`] when its turn ends.
+//! The session calls two types here: [`TrackedTasks`] while a task runs, and [`Examiner`] when its turn ends.
 //!
-//! **While the task runs,** [`TaskStarts`] holds a [`TaskStart`](task_start::TaskStart) for it: a snapshot of the files
-//! before the task, and the project's usual tests as [`detect`] found them then. What the task changes is stored
-//! through [`RunCheckpoints`], and the task stays in the [`backlog`] until its work is settled.
+//! **While the task runs,** [`TrackedTasks`] holds a [`TrackedTask`](tracked_task::TrackedTask) for it: a snapshot of
+//! the files before the task, and the project's usual tests as [`detect`] found them then. What the task changes is
+//! stored through [`RunCheckpoints`], and the task stays in the [`backlog`] until its work is settled.
 //!
 //! **When the turn ends,** [`Examiner::verify`] takes these steps:
 //!
@@ -38,10 +38,10 @@ mod remarks;
 mod reruns;
 mod run_checkpoints;
 mod scripts;
-mod task_start;
-mod task_starts;
 mod test_files;
 mod test_report;
+mod tracked_task;
+mod tracked_tasks;
 mod twin;
 mod twin_layout;
 mod verdict;
@@ -52,5 +52,5 @@ pub use examiner::Examiner;
 pub use findings::{Finding, OriginalTests, TwinRun};
 pub use judge::{Judge, JudgeAnswer, JudgeFiles, check_for_the_judge};
 pub use run_checkpoints::RunCheckpoints;
-pub use task_starts::TaskStarts;
 pub use test_files::is_test_file;
+pub use tracked_tasks::TrackedTasks;

@@ -51,14 +51,14 @@ impl Reruns<'_> {
     pub async fn explain(&self, check: &Check, finding: &mut Finding) {
         if finding.has_failed() && !self.inputs.work.change.paths.is_empty() {
             if !check.is_part_of_the_request() {
-                finding.compare_with_start(self.run(TwinView::Start, check, &finding.ran).await);
+                finding.compare_with_start(self.run(TwinView::BeforeWork, check, &finding.ran).await);
             }
             self.rule_out_flakiness(check, finding).await;
         }
         // Lost tests are explained by running the original tests, in the last step.
         let is_suspect = finding.may_have_a_new_failure() && !finding.has_lost_tests();
         if is_suspect && self.inputs.work.follows_a_fail && !check.is_part_of_the_request() {
-            let own_start = self.run(TwinView::OwnStart, check, &finding.ran).await;
+            let own_start = self.run(TwinView::BeforeThisTask, check, &finding.ran).await;
             if let Some(before_this_task) = own_start
                 && findings::compare(&finding.ran, &before_this_task) == AtStart::FailedAlike
             {
@@ -91,7 +91,7 @@ impl Reruns<'_> {
         if second.ran.has_passed() {
             second.ran.result.repeat = Some(Repeat::SecondRun);
         } else if second.has_failed() && !check.is_part_of_the_request() {
-            second.compare_with_start(self.run(TwinView::Start, check, &finding.ran).await);
+            second.compare_with_start(self.run(TwinView::BeforeWork, check, &finding.ran).await);
         }
         if second.ran.has_passed() || second.ran.result.at_start == Some(AtStart::FailedAlike) {
             *finding = second;
@@ -104,7 +104,7 @@ impl Reruns<'_> {
         let names =
             |paths: Vec<&PathBuf>| paths.iter().map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>();
         let originals = names(self.inputs.tests.originals());
-        let inline = names(self.inputs.tests.inline.iter().collect());
+        let inline = names(self.inputs.tests.sources_with_changed_tests.iter().collect());
         if !originals.is_empty() {
             let mut twin_run = None;
             if finding.ran.took() <= self.quick_limit {
@@ -116,7 +116,7 @@ impl Reruns<'_> {
         // That run is made even for a slow check, since a PASS would otherwise rest on nothing.
         if !inline.is_empty()
             && finding.ran.tests.has_no_tests()
-            && let Some(start) = self.run(TwinView::Start, check, &finding.ran).await
+            && let Some(start) = self.run(TwinView::BeforeWork, check, &finding.ran).await
             && start.ran.tests.count > Some(0)
         {
             finding.originals = OriginalTests::DoNotHold(finding.originals.names().to_vec());
@@ -137,8 +137,8 @@ impl Reruns<'_> {
     /// changed both test files and code, so that the change alone cannot tell.
     async fn fails_only_in_own_tests(&self, check: &Check, finding: &Finding) -> bool {
         let edits = self.inputs.tests;
-        let not_inline: Vec<_> = finding.new_failures.iter().filter(|name| !edits.adds_inline_test(name)).collect();
-        if !finding.new_failures.is_empty() && not_inline.is_empty() {
+        let not_added: Vec<_> = finding.new_failures.iter().filter(|name| !edits.adds_marked_test(name)).collect();
+        if !finding.new_failures.is_empty() && not_added.is_empty() {
             return true;
         }
         if edits.test_files.is_empty() {
@@ -152,7 +152,7 @@ impl Reruns<'_> {
             return false;
         };
         let failing = &ran.tests.failing;
-        let only_other_tests_fail = !failing.is_empty() && not_inline.iter().all(|name| !failing.contains(name));
+        let only_other_tests_fail = !failing.is_empty() && not_added.iter().all(|name| !failing.contains(name));
         ran.has_passed() || only_other_tests_fail
     }
 
@@ -175,7 +175,7 @@ impl Reruns<'_> {
     async fn run(&self, view: TwinView, check: &Check, in_project: &CheckRun) -> Option<TwinRun> {
         let digest = match view {
             TwinView::OriginalTests | TwinView::NewTestsOnStart => Some(self.inputs.work.change.digest()),
-            TwinView::Start | TwinView::OwnStart => None,
+            TwinView::BeforeWork | TwinView::BeforeThisTask => None,
         };
         let key = TwinRunKey { view, command: check.run.clone(), folder: check.folder_or(self.folder).into(), digest };
         if let Some(known) = self.twin_runs.lock().get(&key) {
@@ -189,7 +189,7 @@ impl Reruns<'_> {
     /// Makes a twin for a view, and runs a check in it.
     async fn run_afresh(&self, view: TwinView, check: &Check, in_project: &CheckRun) -> Option<TwinRun> {
         match view {
-            TwinView::Start | TwinView::OwnStart => {
+            TwinView::BeforeWork | TwinView::BeforeThisTask => {
                 self.progress.show(format!("route-codex: running {} on the starting files", check.run))
             }
             TwinView::OriginalTests => {

@@ -58,7 +58,7 @@ pub struct TestEdits {
     /// The test files that changed, each with what it held at the start.
     pub test_files: BTreeMap<PathBuf, FileState>,
     /// The source files in which an original test changed. No twin can separate such a test from the code.
-    pub inline: Vec<PathBuf>,
+    pub sources_with_changed_tests: Vec<PathBuf>,
     /// Whether the work changed any file that is not a test file.
     pub has_other_changes: bool,
     /// The names of the functions that the work has newly [marked as tests](marked_tests), in any file.
@@ -95,7 +95,7 @@ impl TestEdits {
             }
             edits.has_other_changes = true;
             if changes_an_inline_test(&path, &before, &after) {
-                edits.inline.push(path);
+                edits.sources_with_changed_tests.push(path);
             }
         }
         edits
@@ -113,7 +113,7 @@ impl TestEdits {
     }
 
     /// Whether the work added the test that a runner reports under this name, as far as the source alone tells.
-    pub fn adds_inline_test(&self, name: &str) -> bool {
+    pub fn adds_marked_test(&self, name: &str) -> bool {
         self.new_marked_tests.contains(name.rsplit("::").next().unwrap_or(name))
     }
 }
@@ -185,7 +185,8 @@ mod tests {
                 ..Delta::default()
             };
             let edits = TestEdits::of("/p".as_ref(), &[&delta], &[]);
-            let found = match (edits.originals().len(), edits.test_files.len(), edits.inline.len()) {
+            let found = match (edits.originals().len(), edits.test_files.len(), edits.sources_with_changed_tests.len())
+            {
                 (1, ..) => "test",
                 (_, 1, _) => "new test",
                 (.., 1) => "inline",
@@ -203,7 +204,7 @@ mod tests {
             .map(|text| FileState::Known(FileContent::new(FileKind::File, 0o644, text.into())));
         let delta = Delta { edits: vec![FileEdit::new("src/lib.rs".as_ref(), before, after)], ..Delta::default() };
         let edits = TestEdits::of("".as_ref(), &[&delta], &[]);
-        assert!(edits.adds_inline_test("tests::fresh"));
-        assert!(!edits.adds_inline_test("tests::parse"));
+        assert!(edits.adds_marked_test("tests::fresh"));
+        assert!(!edits.adds_marked_test("tests::parse"));
     }
 }

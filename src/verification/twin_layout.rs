@@ -53,8 +53,11 @@ impl TwinLayout {
             }
             return Ok(layout);
         }
-        let (earlier, since) =
-            if view == TwinView::OwnStart { (&[][..], inputs.task_began) } else { (&work.earlier[..], work.began) };
+        let (earlier, since) = if view == TwinView::BeforeThisTask {
+            (&[][..], inputs.task_began)
+        } else {
+            (&work.earlier[..], work.began)
+        };
         let checks_began = SystemTime::try_from(inputs.checks_began)?;
         let mut states = inputs.snapshot.start_of_what_only_checks_wrote().await?;
         // The deltas go newest first, so that each path ends with its oldest state.

@@ -42,7 +42,7 @@ pub struct Judgement {
     /// Whether the work cannot go on until the user answers the agent's closing question. `None` if the judge did not
     /// say.
     pub awaits_decision: Option<bool>,
-    /// Whether the request itself calls for the tests that the work added, edited or removed to fail, or to change.
+    /// Whether the request itself calls for the failing tests to fail, or for the changed tests to change or go.
     pub asked_for: bool,
 }
 
@@ -73,7 +73,7 @@ impl JudgeOutcome {
 
     /// Whether the judge answered, and said that the request [asked for](Judgement::asked_for) the failing or changed
     /// tests.
-    pub fn asked_for(&self) -> bool {
+    pub fn excuses_the_tests(&self) -> bool {
         self.answer().is_some_and(|answer| answer.asked_for)
     }
 }
@@ -125,8 +125,8 @@ fn why_unverified(findings: &[Finding], judged: &JudgeOutcome) -> Option<Unverif
     let checks = || findings.iter().map(|finding| &finding.ran.result);
     let excuses: Vec<_> =
         findings.iter().filter(|finding| finding.has_failed()).filter_map(|finding| excuse(finding, judged)).collect();
-    let has_weakened_a_test =
-        !judged.asked_for() && findings.iter().any(|finding| matches!(finding.originals, OriginalTests::DoNotHold(_)));
+    let has_weakened_a_test = !judged.excuses_the_tests()
+        && findings.iter().any(|finding| matches!(finding.originals, OriginalTests::DoNotHold(_)));
     let has_rewritten_a_named_check = checks().any(|check| check.rewritten && !check.detected);
     if judged.has_an_unmet_condition() {
         return Some(Unverified::JudgeDoubts);
@@ -183,7 +183,7 @@ fn excuse(finding: &Finding, judged: &JudgeOutcome) -> Option<Unverified> {
     match at_start {
         // An earlier task broke this check and has yet to repair it, which nothing that the judge says can excuse.
         AtStart::Passed | AtStart::HadFewerFailures if finding.was_left_failing => None,
-        _ if finding.fails_only_in_own_tests && judged.asked_for() => Some(Unverified::AskedToFail),
+        _ if finding.fails_only_in_own_tests && judged.excuses_the_tests() => Some(Unverified::AskedToFail),
         AtStart::HadFewerFailures if may_fail_for_want_of_sockets(finding) => Some(Unverified::Environment),
         AtStart::Passed | AtStart::HadFewerFailures => blamed_on_environment,
         // An old failure is excused unless a condition is unmet, since the request may have been to fix it.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::backlog::WorkStanding;
-use super::task_start::TaskStart;
+use super::tracked_task::TrackedTask;
 use crate::checkpoint::change::Change;
 use crate::checkpoint::delta::Delta;
 use crate::codex::log::{EntryKind, Excerpt, ExecutedCommand, LogEntry, ToolWork};
@@ -25,7 +25,7 @@ pub struct Work {
     pub own: Delta,
     /// What each earlier task changed, oldest first.
     pub earlier: Vec<Delta>,
-    /// Whether this task changed something, or an earlier one is still [unexamined](WorkStanding::Unsettled). An
+    /// Whether this task changed something, or an earlier one is still [`WorkStanding::Unsettled`]. An
     /// earlier task that failed, or whose verification the user cancelled, does not count.
     pub has_new_work: bool,
     /// Whether another task of ours may have made a part of the change.
@@ -39,18 +39,18 @@ pub struct Work {
 impl Work {
     /// Takes the task's checkpoint, and joins it to the thread's earlier work. If some of that has no checkpoint, as
     /// after a kill, the change is not whole, and a judge cannot pass it.
-    pub async fn read(start: &mut TaskStart, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
-        // The task stands in the backlog as cancelled until this verification returns.
-        let own = start.take_checkpoint(log, WorkStanding::VerificationUnfinished, true).await?;
-        let earlier = start.backlog.earlier_work(&start.thread, &start.task, job.inherits_work);
+    pub async fn read(tracked: &mut TrackedTask, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
+        // The task is marked as unfinished now, so that the mark remains if this verification is cancelled.
+        let own = tracked.take_checkpoint(log, WorkStanding::VerificationUnfinished, true).await?;
+        let earlier = tracked.backlog.earlier_work(&tracked.thread, &tracked.task, job.inherits_work);
         let deltas: Vec<_> = earlier.deltas.iter().chain([&own]).collect();
         let mut change = Change::of(&own.root, &deltas, scratch).await?;
         change.is_whole &= earlier.is_whole;
         Ok(Self {
             has_new_work: !own.is_empty() || earlier.standings.contains(&WorkStanding::Unsettled),
             follows_a_fail: earlier.standings.contains(&WorkStanding::Failed),
-            began: earlier.began.unwrap_or(start.began),
-            is_shared: start.is_shared,
+            began: earlier.began.unwrap_or(tracked.began),
+            is_shared: tracked.is_shared,
             change,
             own,
             earlier: earlier.deltas,

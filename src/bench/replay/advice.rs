@@ -15,7 +15,7 @@ use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
 use crate::routing::state::StateOptions;
 use crate::routing::transcript::Transcript;
-use crate::session::privacy::Histories;
+use crate::session::privacy::PastInspector;
 use crate::session::project::Projects;
 use crate::terms::protocol::{RoundStatus, State};
 use crate::terms::{Cost, Pair, ThreadId, TurnId};
@@ -29,7 +29,7 @@ const MOST_FAILURES_IN_A_ROW: u32 = 3;
 /// Puts questions to Jev during a replay, within the privacy rules and the number that the user agreed to.
 pub struct ReplayAdviser<'a> {
     adviser: &'a Adviser,
-    histories: Histories<'a>,
+    past: PastInspector<'a>,
     settings: ReplaySettings<'a>,
     /// How many of the questions that the user agreed to are left. The limit matters because a log may grow while it is
     /// read.
@@ -75,7 +75,7 @@ impl<'a> ReplayAdviser<'a> {
     ) -> Self {
         Self {
             adviser,
-            histories: Histories::new(projects),
+            past: PastInspector::new(projects),
             settings,
             questions_left,
             failures_in_a_row: 0,
@@ -87,7 +87,7 @@ impl<'a> ReplayAdviser<'a> {
 
     /// How much of a session Jev may see. `None` if the session was private at any time, which leaves it out whole.
     pub fn disclosure_of(&mut self, thread: &ThreadId, files: &[PathBuf]) -> Option<Disclosure> {
-        let finding = self.histories.disclosure_of(thread, files);
+        let finding = self.past.disclosure_of(thread, files);
         if let Err(PrivacyRefusal::InDoubt(notice)) = &finding
             && self.doubts.insert(notice.clone())
         {

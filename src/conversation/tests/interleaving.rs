@@ -10,7 +10,7 @@ use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::conversation::SnapshotJob;
 use crate::jev::client::JevError;
-use crate::ledger::records::Record;
+use crate::ledger::records::RecordUpdate;
 use crate::terms::Cause;
 
 /// A random script. It leaves out the errors that tell of the upstream, since threads are meant to share what they
@@ -57,19 +57,19 @@ proptest! {
         }
 
         together.wait(SignedDuration::from_hours(8 * 24));
-        let numbers = |of: fn(&Record) -> Option<u32>| counts(together.records.iter().filter_map(of));
-        let calls = numbers(|record| if let Record::Call(number, _) = record { Some(*number) } else { None });
-        let asked = numbers(|record| if let Record::JevAsked(number, _) = record { Some(*number) } else { None });
-        let answered = numbers(|record| if let Record::JevAnswered(number, _) = record { Some(*number) } else { None });
-        let opened = numbers(|record| if let Record::Task(number, _) = record { Some(*number) } else { None });
-        let closed = numbers(|record| if let Record::TaskClosed(number) = record { Some(*number) } else { None });
+        let numbers = |of: fn(&RecordUpdate) -> Option<u32>| counts(together.records.iter().filter_map(of));
+        let calls = numbers(|record| if let RecordUpdate::Call(number, _) = record { Some(*number) } else { None });
+        let asked = numbers(|record| if let RecordUpdate::JevAsked(number, _) = record { Some(*number) } else { None });
+        let answered = numbers(|record| if let RecordUpdate::JevAnswered(number, _) = record { Some(*number) } else { None });
+        let opened = numbers(|record| if let RecordUpdate::Task(number, _) = record { Some(*number) } else { None });
+        let closed = numbers(|record| if let RecordUpdate::TaskClosed(number) = record { Some(*number) } else { None });
         prop_assert_eq!(&calls, &counts(together.sent.iter().copied()));
         prop_assert_eq!(&asked, &answered);
         prop_assert!(opened.keys().eq(closed.keys()));
         prop_assert!([calls, asked, closed].iter().flatten().all(|(_, times)| *times == 1));
         for (index, record) in together.records.iter().enumerate() {
-            if let Record::TaskClosed(task) = record {
-                let changes_later = together.records[index..].iter().any(|later| matches!(later, Record::Task(number, _) if number == task));
+            if let RecordUpdate::TaskClosed(task) = record {
+                let changes_later = together.records[index..].iter().any(|later| matches!(later, RecordUpdate::Task(number, _) if number == task));
                 prop_assert!(!changes_later);
             }
         }

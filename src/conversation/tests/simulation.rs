@@ -16,7 +16,7 @@ use crate::conversation::*;
 use crate::jev::client::JevError;
 use crate::jev::route::{Provider, Reach};
 use crate::jev::{Advice, Consultation};
-use crate::ledger::records::Record;
+use crate::ledger::records::RecordUpdate;
 use crate::routing::Policy;
 use crate::routing::deny::PrivacyRefusal;
 use crate::routing::escalation::Defect;
@@ -79,7 +79,7 @@ pub enum Act {
 pub struct Simulation {
     pub conversations: Conversations,
     pub now: Timestamp,
-    pub records: Vec<Record>,
+    pub records: Vec<RecordUpdate>,
     pub snapshots: Vec<SnapshotJob>,
     /// The orders to close a checkpoint.
     pub checkpoints: Vec<CheckpointToClose>,
@@ -375,7 +375,7 @@ impl Simulation {
             }
             Effect::Hook(HookStep::EndTurn(task)) => {
                 let record = self.records.iter().rev().find_map(|record| match record {
-                    Record::Task(number, record) if *number == task.0 => Some(record),
+                    RecordUpdate::Task(number, record) if *number == task.0 => Some(record),
                     _ => None,
                 });
                 let record = record.unwrap();

@@ -2,7 +2,7 @@
 
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, HOST, Simulation, rules};
-use crate::ledger::records::Record;
+use crate::ledger::records::RecordUpdate;
 use crate::routing::policy::DefaultOrWritten;
 use crate::terms::Pair;
 
@@ -39,7 +39,9 @@ impl Team {
     /// The verdict of the task that was recorded last, or why it has none.
     fn verdict(&self) -> String {
         let verdict = self.simulation.records.iter().rev().find_map(|record| match record {
-            Record::Task(_, task) => Some(task.unverified.map_or(task.verdict.to_string(), |why| why.to_string())),
+            RecordUpdate::Task(_, task) => {
+                Some(task.unverified.map_or(task.verdict.to_string(), |why| why.to_string()))
+            }
             _ => None,
         });
         verdict.unwrap()

@@ -7,7 +7,7 @@ use super::simulation::{Client, Simulation, rules};
 use crate::codex::launch::arguments::Interface;
 use crate::conversation::{RunRules, SnapshotId, SnapshotJob};
 use crate::jev::client::JevError;
-use crate::ledger::records::Record;
+use crate::ledger::records::RecordUpdate;
 use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
 
 /// Plays a script, and compares its trace: each call's pair with who chose it or why not, `back N` for each correction,
@@ -244,7 +244,7 @@ fn a_question_after_a_cancelled_verification_hands_the_work_on() {
 #[test]
 fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
     let is_let_go =
-        |simulation: &Simulation| simulation.records.iter().any(|record| matches!(record, Record::TaskClosed(0)));
+        |simulation: &Simulation| simulation.records.iter().any(|record| matches!(record, RecordUpdate::TaskClosed(0)));
     let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/high jev, PASS");
     assert!(!is_let_go(&finished));
     finished.wait(SignedDuration::from_mins(2));
@@ -275,7 +275,7 @@ fn a_conversation_is_private_from_what_it_touches_and_no_other_is() {
     let refused = "astra/low privacy_refusal";
     let mut simulation =
         check(&[Deny("shell"), Say, Tool, Answer, Say, Answer], &format!("luna/high jev, {refused}, {refused}"));
-    let questions = simulation.records.iter().filter(|record| matches!(record, Record::JevAsked(..)));
+    let questions = simulation.records.iter().filter(|record| matches!(record, RecordUpdate::JevAsked(..)));
     assert_eq!(questions.count(), 1, "nor is it asked ahead");
     let mut other = Client::new("b", &[Say, Answer]);
     simulation.play(&mut other);

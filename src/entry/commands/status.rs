@@ -174,7 +174,7 @@ impl Status {
             baseline: menu.baseline.clone(),
             compaction: menu.compaction.clone(),
             subagents: plan.policy.subagents,
-            root: menu.root.clone(),
+            root: menu.takeover.clone(),
             takeover: plan.policy.takeover.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| JevStatus {

@@ -58,7 +58,7 @@ impl Finish {
             invocation: plan.invocation.clone(),
             proof_subject: plan.proof_subject(),
             account: plan.discovery.account.clone(),
-            hook_should_run: plan.obstacles().to_checking().is_none(),
+            hook_should_run: plan.obstacles().blocking_verification().is_none(),
             prints_turns: calling_program::wants_exec_events(plan),
             stronger_model: resume::stronger_model(plan),
         }

@@ -26,7 +26,7 @@ use crate::proxy::channel::Channel;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::MandateEvidence;
 use crate::session::switches::{PinnableModels, RUN_VARIABLE};
-use crate::session::{CommandLogs, Session, Trial};
+use crate::session::{Session, ThreadLogs, Trial};
 use crate::terms::RunId;
 use crate::terms::prices::PRICE_DATE;
 
@@ -73,7 +73,7 @@ impl Launch {
         let recorder = start_recorder(plan, &wiring.run_id);
         let conversations =
             Conversations::new(rules, MandateEvidence::new(plan.host.clone(), plan.names_a_model(), is_tui));
-        let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
+        let session = Session::start(conversations, wiring.services(plan), ThreadLogs::new(program.home), recorder);
         session.signed_in_as(discovery.account.clone());
         match plan.foreseeable_request() {
             Some(request) => session.foresee(request, &plan.host),
@@ -147,7 +147,7 @@ fn start_recorder(plan: &Plan, run_id: &RunId) -> Recorder {
         recorder.notice(fault.notice());
     }
     if !flags.off
-        && let Some(obstacle) = plan.obstacles().to_checking()
+        && let Some(obstacle) = plan.obstacles().blocking_verification()
     {
         recorder.notice(obstacle);
     }

@@ -26,7 +26,7 @@ pub async fn command(session: &Session, interface: Interface, flags: &RunFlags) 
 
 /// Codex's `-m` flag for the strongest pair that a task of this run could be given, at high effort or more.
 pub fn stronger_model(plan: &Plan) -> Option<String> {
-    let pair = plan.menu.frontier.as_ref().unwrap_or(&plan.menu.root);
+    let pair = plan.menu.frontier.as_ref().unwrap_or(&plan.menu.takeover);
     let pair = Pair::new(&pair.model, pair.effort.clone().max(Effort::High));
     system::command_line(["-m", &plan.admission().short_name(&pair)]).ok()
 }

@@ -30,7 +30,7 @@ use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
 use crate::terms::{Check, CheckOrigin, Detection, RunId, TaskId, ThreadId};
-use crate::verification::{Examiner, Judge, RunCheckpoints, TaskStarts};
+use crate::verification::{Examiner, Judge, RunCheckpoints, TrackedTasks};
 
 /// The parts of a run that last from its start to its end. The [`RunRules`] and [`Services`] are built around them, and
 /// built again for each new plan.
@@ -47,7 +47,7 @@ pub struct Wiring {
     /// Gives the proxy's URL for a caller, such as the judge.
     proxy_url: Arc<dyn Fn(Caller) -> String + Send + Sync>,
     /// The files as they were at the start of each task, and the run's checkpoints.
-    starts: Arc<TaskStarts>,
+    tracked_tasks: Arc<TrackedTasks>,
 }
 
 impl Wiring {
@@ -74,13 +74,14 @@ impl Wiring {
             .as_ref()
             .and_then(|scratch| plan.discovery.keep_catalog(scratch.path()).or_log("cannot write the catalog")?);
         let detects_checks = config.verify.detect != Detection::Off;
-        let starts = TaskStarts::new(checkpoints, snapshot_folders, plan.program.home.clone(), detects_checks).into();
-        Self { run_id, trial: trial.clone(), http, scratch, catalog, proxy_url: Arc::new(proxy.urls()), starts }
+        let tracked_tasks =
+            TrackedTasks::new(checkpoints, snapshot_folders, plan.program.home.clone(), detects_checks).into();
+        Self { run_id, trial: trial.clone(), http, scratch, catalog, proxy_url: Arc::new(proxy.urls()), tracked_tasks }
     }
 
     /// Whether the run's checkpoints outlast it, so that its tasks can be undone.
     pub fn keeps_checkpoints(&self) -> bool {
-        self.starts.checkpoints.lasts()
+        self.tracked_tasks.checkpoints.lasts()
     }
 
     /// The plain data by which the conversations decide.
@@ -112,7 +113,7 @@ impl Wiring {
             }),
             shadow: obstacles.shadow(),
             starts_in_public: plan.preferences.refusal.is_none(),
-            cannot_check_work: obstacles.to_checking().is_some(),
+            cannot_check_work: obstacles.blocking_verification().is_some(),
             forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
             keeps_checkpoints: self.keeps_checkpoints(),
             verification: VerificationRules {
@@ -172,7 +173,7 @@ impl Wiring {
         judge.invocation.overrides.extend(self.catalog.clone());
         program.withheld.extend(access.as_ref().and_then(|access| access.variable.clone()));
         Examiner {
-            starts: self.starts.clone(),
+            tracked_tasks: self.tracked_tasks.clone(),
             program,
             judge,
             timeout: config.verify.timeout,

@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::words::local_time;
 use crate::ledger::pace::Shortfall;
-use crate::ledger::quota::{Quota, QuotaChange, QuotaReading};
+use crate::ledger::quota::{QuotaChange, QuotaChanges, QuotaReading};
 use crate::platform::text::{counted, joined};
 use crate::terms::{QuotaWindow, SignIn};
 
@@ -33,14 +33,14 @@ pub fn percentage(value: f64) -> String {
 }
 
 /// The use of the plan's own windows, such as `5-hour 15%, 7-day 40% used`, for the line after a turn.
-pub fn in_brief(quota: &Quota) -> Option<String> {
+pub fn in_brief(quota: &QuotaChanges) -> Option<String> {
     let windows = quota.changes().iter().map(|change| &change.after).filter(|window| window.bucket.is_none());
     let parts = joined(windows.map(|window| format!("{} {:.0}%", window_name(window), window.used_percent)), ", ");
     (!parts.is_empty()).then(|| parts + " used")
 }
 
 /// A line for each window, on how it changed during some work. `span` is the word for that work: "task" or "run".
-pub fn windows(quota: &Quota, span: &str, now: Timestamp) -> Vec<String> {
+pub fn windows(quota: &QuotaChanges, span: &str, now: Timestamp) -> Vec<String> {
     let line = |change: &QuotaChange| {
         let [before, after] = [&change.before, &change.after].map(|window| percentage(window.used_percent));
         let course = if before == after { after } else { format!("{before} → {after}") };
@@ -51,7 +51,7 @@ pub fn windows(quota: &Quota, span: &str, now: Timestamp) -> Vec<String> {
 }
 
 /// The lines about the quota in a run's conclusion or report. There are none for a sign-in that has no quota.
-pub fn of_run(quota: &Quota, sign_in: SignIn, now: Timestamp) -> Vec<String> {
+pub fn of_run(quota: &QuotaChanges, sign_in: SignIn, now: Timestamp) -> Vec<String> {
     let mut lines = windows(quota, "run", now);
     if lines.is_empty() && sign_in == SignIn::Chatgpt {
         lines.push("UNKNOWN: the upstream reported none".into());

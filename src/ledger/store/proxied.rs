@@ -22,7 +22,8 @@ const BY_TASK_SQL: &str = "GROUP BY run, record ->> 'task', thread";
 /// so a call stayed on it if that text starts with the call's model and a slash.
 const LEFT_THE_HOST_SQL: &str = "max(instr(record ->> 'host', (record ->> 'model') || '/') != 1)";
 
-/// For each thread, the periods in which its calls came through us.
+/// For each thread, the periods in which its calls came through us. Within them, the model that Codex's log names may
+/// not be the one that served the call.
 #[derive(Default)]
 pub struct ProxiedPeriods(HashMap<ThreadId, Vec<ProxiedPeriod>>);
 
@@ -73,8 +74,7 @@ impl Store {
         Ok(periods)
     }
 
-    /// Copies a run's periods to `pruned_work` before its records are deleted, if any of their calls left the host's
-    /// model.
+    /// Before a run's records are deleted, copies to `pruned_work` each period in which a call left the host's model.
     pub(super) fn keep_routed_periods(connection: &Connection, run: &RunId) -> Result<()> {
         let keep =
             format!("INSERT INTO pruned_work {PERIODS_SQL} AND run = ? {BY_TASK_SQL} HAVING {LEFT_THE_HOST_SQL}");

@@ -182,7 +182,7 @@ impl SocketDriver {
         let Some(socket) = self.upstream.get(&SocketId::Host) else {
             return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         };
-        let call = Call::unread(&self.state.session, Transport::WebSocket).await;
+        let call = Call::passing_through(&self.state.session, Transport::WebSocket).await;
         self.pending = Some(PendingCall { call, frame: None, may_be_stale: false });
         socket.stream.send(Message::Text(frame)).await.map_err(|_| HangUp)
     }
@@ -279,7 +279,7 @@ impl SocketDriver {
     /// Does what a failed call asks for: sends it again, answers in its place, or hangs up.
     async fn recover(&mut self, pending: PendingCall, step: ProxyStep) -> Result<(), HangUp> {
         match step {
-            ProxyStep::SendAgain => {
+            ProxyStep::Send => {
                 let frame = pending.frame.ok_or(HangUp)?;
                 self.send_upstream(pending.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
             }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::sheet::Sheet;
 use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::ProofStanding;
-use crate::ledger::totals::{LatestTask, Overview, Totals};
+use crate::ledger::totals::{LastCountedTask, Overview, Totals};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cost, LastLines, PairSource, Reason, Verdict};
 
@@ -29,8 +29,8 @@ pub struct NextSteps {
 /// Lays out the conclusion of a run.
 pub fn conclusion(overview: &Overview, next: &NextSteps) -> Sheet {
     let mut sheet = headline(overview);
-    let latest = overview.verdicts.latest.as_ref();
-    if let Some(LatestTask { task, last_lines, .. }) = latest {
+    let latest = overview.verdicts.last_counted.as_ref();
+    if let Some(LastCountedTask { task, last_lines, .. }) = latest {
         if let Some(attempt) = task.verifications.last() {
             add_evidence(&mut sheet, attempt, last_lines);
         }
@@ -129,7 +129,7 @@ pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
 /// The verdict of a run's task, or a count of the verdicts and the last of them if there are several. Tasks that
 /// changed nothing are left out, unless the run has no other.
 pub(super) fn verdict_line(Overview { verdicts, last_task, .. }: &Overview) -> String {
-    let Some(task) = verdicts.latest.as_ref().map(|latest| &latest.task).or(last_task.as_ref()) else {
+    let Some(task) = verdicts.last_counted.as_ref().map(|latest| &latest.task).or(last_task.as_ref()) else {
         return "UNVERIFIED: no task ran".into();
     };
     if verdicts.counts.values().sum::<usize>() <= 1 {

@@ -20,8 +20,9 @@ use crate::routing::disclosure::Disclosure;
 use crate::session::project::Projects;
 use crate::terms::ThreadId;
 
-/// Inspects the past of threads. It keeps the list of Codex's logs, so one value should serve for many threads.
-pub struct Histories<'a> {
+/// Tells whether a thread or its kin touched a denied path in the past, and marks the threads that prove private. It
+/// keeps the list of Codex's logs, so one value should serve for many threads.
+pub struct PastInspector<'a> {
     projects: &'a Projects,
     logs: OnceCell<LogFiles>,
     /// Which thread spawned which. Learning that opens every log, so it waits until a thread is seen to have spawned
@@ -35,7 +36,7 @@ struct Spawned {
     child: ThreadId,
 }
 
-impl<'a> Histories<'a> {
+impl<'a> PastInspector<'a> {
     pub fn new(projects: &'a Projects) -> Self {
         Self { projects, logs: OnceCell::new(), spawns: OnceCell::new() }
     }

@@ -13,7 +13,7 @@ mod tests;
 
 use std::path::Path;
 
-pub use self::history::Histories;
+pub use self::history::PastInspector;
 use self::places::{Cleared, PathInspector};
 pub use self::rules::UserRules;
 use self::rules::WrittenRule;
@@ -41,7 +41,7 @@ pub fn notices(projects: &Projects) -> Vec<String> {
 /// compaction will take the evidence out of its history.
 pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, PrivacyRefusal> {
     let Inspection { root, includes_past, trails, privacy_context } = inspection;
-    let histories = Histories::new(projects);
+    let past = PastInspector::new(projects);
     let look = || {
         let mut inspector = PathInspector::new(projects, privacy_context)?;
         for trail in &trails {
@@ -52,13 +52,13 @@ pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, P
             trail.items.iter().try_for_each(|item| inspector.check_item(item))?;
         }
         if includes_past {
-            histories.inspect(&root, &mut inspector)?;
+            past.inspect(&root, &mut inspector)?;
         }
         inspector.cleared()
     };
     let finding = look();
     if let Err(PrivacyRefusal::Denied | PrivacyRefusal::Attachments) = finding {
-        histories.mark(&root).map_err(|error| PrivacyRefusal::InDoubt(format!("{error:#}")))?;
+        past.mark(&root).map_err(|error| PrivacyRefusal::InDoubt(format!("{error:#}")))?;
     }
     finding
 }

@@ -106,8 +106,9 @@ settings! {
 impl UserRules {
     /// The rules in a config file. It is read afresh for each inspection, so that a new rule holds at once.
     pub fn in_config(file: &Path) -> Result<Self> {
+        /// The user's config, of which only the `[privacy]` table is read.
         #[derive(Deserialize)]
-        struct Tables {
+        struct ConfigFile {
             #[serde(default)]
             privacy: UserRules,
         }
@@ -118,7 +119,7 @@ impl UserRules {
         if !file.exists() || files::read_text(file).is_ok_and(has_no_rule) {
             return Ok(Self::default());
         }
-        Ok(files::read_toml::<Tables>(file)?.privacy)
+        Ok(files::read_toml::<ConfigFile>(file)?.privacy)
     }
 }
 

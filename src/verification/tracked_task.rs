@@ -1,4 +1,4 @@
-//! A [`TaskStart`] holds the snapshot of one task's starting files, and makes checkpoints by comparing with it.
+//! A [`TrackedTask`] holds the snapshot of one task's starting files, and makes checkpoints by comparing with it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -23,8 +23,8 @@ use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
 
 /// All that verification keeps of one open task: how the project stood when the task began, and what has been learnt
-/// since. [`TaskStarts`](super::TaskStarts) owns one for each task, and hands it to one operation at a time.
-pub struct TaskStart {
+/// since. [`TrackedTasks`](super::TrackedTasks) owns one for each task, and hands it to one operation at a time.
+pub struct TrackedTask {
     /// The project's usual tests, as they were when the task began.
     pub detected: DetectedChecks,
     /// What the task's verifications have found so far.
@@ -63,7 +63,7 @@ pub enum NoSnapshot {
     Failed(String),
 }
 
-impl TaskStart {
+impl TrackedTask {
     /// A start that has no snapshot yet.
     pub fn new(
         task: TaskId,

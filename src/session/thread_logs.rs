@@ -17,14 +17,14 @@ use crate::conversation::Event;
 use crate::platform::blocking;
 use crate::terms::ThreadId;
 
-/// How long a log is followed after the last [`CommandLogs::follow`] for it. A thread that comes back later has its log
+/// How long a log is followed after the last [`ThreadLogs::follow`] for it. A thread that comes back later has its log
 /// found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
 /// How much of a log is read at once. A resumed thread's log can hold gigabytes, of which only the end is of use.
 const MOST_BYTES_AT_ONCE: u64 = 8 << 20;
 
 /// Codex's logs of the threads that we follow, each open at the place where we last read it.
-pub struct CommandLogs {
+pub struct ThreadLogs {
     codex_home: PathBuf,
     followed: Mutex<HashMap<ThreadId, FollowedLog>>,
 }
@@ -44,7 +44,7 @@ enum LogSearch {
     Found(Box<Log>),
 }
 
-impl CommandLogs {
+impl ThreadLogs {
     pub fn new(codex_home: PathBuf) -> Self {
         Self { codex_home, followed: Mutex::default() }
     }

@@ -1,5 +1,5 @@
-//! [`TaskStarts`] takes a snapshot for each task of a run, and queues all later operations on it, away from the thread
-//! that relays calls.
+//! [`TrackedTasks`] takes a snapshot for each task of a run, and queues all later operations on it, away from the
+//! thread that relays calls.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,7 +18,7 @@ use super::backlog::Backlog;
 use super::detect::DetectedChecks;
 use super::memory::SlowTests;
 use super::run_checkpoints::RunCheckpoints;
-use super::task_start::{NoSnapshot, TaskStart};
+use super::tracked_task::{NoSnapshot, TrackedTask};
 use crate::checkpoint::take::{Roots, Snapshot, SnapshotFolders};
 use crate::conversation::{CheckpointToClose, ClosedCheckpoint, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
@@ -33,17 +33,17 @@ const PAUSE_AFTER_TIMEOUTS: Duration = Duration::from_secs(600);
 /// delay keeps no tool waiting.
 const SNAPSHOT_DELAY: Duration = Duration::from_millis(80);
 
-/// A [`TaskStart`] that one operation holds at a time.
-type SharedStart = Arc<tokio::sync::Mutex<TaskStart>>;
+/// A [`TrackedTask`] that one operation holds at a time.
+type SharedTask = Arc<tokio::sync::Mutex<TrackedTask>>;
 /// A future that resolves when a queued operation is done.
 type Completion = Shared<BoxFuture<'static, ()>>;
 
-/// The [`TaskStart`] of each open task in a run, and the stores that they share.
+/// The [`TrackedTask`] of each open task in a run, and the stores that they share.
 ///
 /// For each task the session calls [`Self::take_or_discard`] to take the snapshot, [`Self::before_tool`] before a tool
 /// runs, [`Self::close`] when the turn ends, and [`Self::take_or_discard`] again to discard the snapshot. The
 /// operations of one thread run in the order in which they were asked for.
-pub struct TaskStarts {
+pub struct TrackedTasks {
     pub checkpoints: Arc<RunCheckpoints>,
     pub backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
@@ -53,7 +53,7 @@ pub struct TaskStarts {
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
     /// The open tasks, each with its thread, by the id of its snapshot.
-    open: Mutex<BTreeMap<SnapshotId, (ThreadId, SharedStart)>>,
+    open: Mutex<BTreeMap<SnapshotId, (ThreadId, SharedTask)>>,
     /// The latest operation that was queued for each thread, which the next one waits for. A task's snapshot is thus
     /// taken after the task before it has closed.
     queues: Mutex<BTreeMap<ThreadId, Completion>>,
@@ -64,7 +64,7 @@ pub struct TaskStarts {
     pub run_ended: CancellationToken,
 }
 
-impl TaskStarts {
+impl TrackedTasks {
     pub fn new(
         checkpoints: RunCheckpoints,
         snapshot_folders: Result<SnapshotFolders, String>,
@@ -94,16 +94,16 @@ impl TaskStarts {
     pub fn take_or_discard(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
-                let start = self.new_start(task, thread.clone());
-                self.open.lock().insert(id, (thread, start));
-                let starts = self.clone();
-                let taken = self.enqueue(id, async move |mut start| {
+                let tracked = self.new_tracked_task(task, thread.clone());
+                self.open.lock().insert(id, (thread, tracked));
+                let tracked_tasks = self.clone();
+                let taken = self.enqueue(id, async move |mut tracked| {
                     let taking = async {
                         tokio::time::sleep(SNAPSHOT_DELAY).await;
-                        starts.take_snapshot(&mut start, &folder, &writable).await
+                        tracked_tasks.take_snapshot(&mut tracked, &folder, &writable).await
                     };
-                    if let Some(taken) = starts.run_ended.run_until_cancelled(taking).await {
-                        start.snapshot = taken.map_err(|error| match error.downcast() {
+                    if let Some(taken) = tracked_tasks.run_ended.run_until_cancelled(taking).await {
+                        tracked.snapshot = taken.map_err(|error| match error.downcast() {
                             Ok(at_home) => NoSnapshot::AtHome(at_home),
                             Err(error) => NoSnapshot::Failed(format!("{error:#}")),
                         });
@@ -120,23 +120,23 @@ impl TaskStarts {
         }
     }
 
-    fn new_start(&self, task: TaskId, thread: ThreadId) -> SharedStart {
-        let start =
-            TaskStart::new(task, thread, self.checkpoints.clone(), self.backlog.clone(), self.codex_home.clone());
-        Arc::new(start.into())
+    fn new_tracked_task(&self, task: TaskId, thread: ThreadId) -> SharedTask {
+        let tracked =
+            TrackedTask::new(task, thread, self.checkpoints.clone(), self.backlog.clone(), self.codex_home.clone());
+        Arc::new(tracked.into())
     }
 
     /// Notes that the task has begun, detects its checks, and snapshots its files. After a failure the next task tries
     /// again, unless the folder [is paused](Self::is_paused).
-    async fn take_snapshot(&self, start: &mut TaskStart, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
+    async fn take_snapshot(&self, tracked: &mut TrackedTask, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
         let roots = Roots::of(folder, writable)?;
-        start.roots = roots.all();
-        start.began = jiff::Timestamp::now();
+        tracked.roots = roots.all();
+        tracked.began = jiff::Timestamp::now();
         self.checkpoints
-            .with(|checkpoints| checkpoints.note_start(&start.task, &start.thread, &start.roots, start.began))
+            .with(|checkpoints| checkpoints.note_start(&tracked.task, &tracked.thread, &tracked.roots, tracked.began))
             .or_log("cannot note a task's start");
         if self.detects_checks {
-            start.detected = DetectedChecks::around(folder);
+            tracked.detected = DetectedChecks::around(folder);
         }
         if self.is_paused(folder) {
             bail!("{} is too large to read in time", folder.display());
@@ -163,39 +163,39 @@ impl TaskStarts {
     /// start.
     pub fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
         let run_ended = self.run_ended.clone();
-        let noted = self.enqueue(id, async move |mut start| {
+        let noted = self.enqueue(id, async move |mut tracked| {
             if !run_ended.is_cancelled() {
-                start.note_tool();
+                tracked.note_tool();
             }
         });
         noted.map(drop).boxed()
     }
 
-    /// Closes a task's checkpoint at the end of its turn. See [`TaskStart::close`].
+    /// Closes a task's checkpoint at the end of its turn. See [`TrackedTask::close`].
     pub fn close(&self, closing: CheckpointToClose) -> BoxFuture<'static, ClosedCheckpoint> {
-        let closed = self.enqueue(closing.snapshot, async move |mut start| start.close(&closing).await);
+        let closed = self.enqueue(closing.snapshot, async move |mut tracked| tracked.close(&closing).await);
         closed.map(Option::unwrap_or_default).boxed()
     }
 
-    /// Locks a task's [`TaskStart`], once the operations that were queued before are done. A task with no snapshot id,
-    /// or an unknown one, gets a new one that has no snapshot.
-    pub(super) async fn lock(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TaskStart> {
+    /// Locks a task's [`TrackedTask`], once the operations that were queued before are done. A task with no snapshot
+    /// id, or an unknown one, gets a new one that has no snapshot.
+    pub(super) async fn lock(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TrackedTask> {
         if let Some(id) = id
-            && let Some(start) = self.enqueue(id, async |start| start).await
+            && let Some(tracked) = self.enqueue(id, async |tracked| tracked).await
         {
-            return start;
+            return tracked;
         }
-        self.new_start(TaskId::default(), ThreadId::default()).lock_owned().await
+        self.new_tracked_task(TaskId::default(), ThreadId::default()).lock_owned().await
     }
 
-    /// Queues an operation on a task's [`TaskStart`], behind the others of its thread. The operation runs whether or
+    /// Queues an operation on a task's [`TrackedTask`], behind the others of its thread. The operation runs whether or
     /// not the returned future is awaited. The future gives `None` if the task is not open, or the operation panicked.
     fn enqueue<T: Send + 'static, Fut: Future<Output = T> + Send>(
         &self,
         id: SnapshotId,
-        operation: impl FnOnce(OwnedMutexGuard<TaskStart>) -> Fut + Send + 'static,
+        operation: impl FnOnce(OwnedMutexGuard<TrackedTask>) -> Fut + Send + 'static,
     ) -> BoxFuture<'static, Option<T>> {
-        let Some((thread, start)) = self.open.lock().get(&id).cloned() else {
+        let Some((thread, tracked)) = self.open.lock().get(&id).cloned() else {
             return std::future::ready(None).boxed();
         };
         let mut queues = self.queues.lock();
@@ -206,8 +206,8 @@ impl TaskStarts {
             if let Some(earlier) = earlier {
                 earlier.await;
             }
-            let start = start.lock_owned().await;
-            if let Some(result) = blocking::run(async move { operation(start).await }).await {
+            let tracked = tracked.lock_owned().await;
+            if let Some(result) = blocking::run(async move { operation(tracked).await }).await {
                 // Sending fails only if the caller chose not to wait.
                 let _ = sender.send(result);
             }
@@ -226,7 +226,7 @@ mod tests {
         let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let folder = project.path().join("made-later");
         let snapshot_folders = SnapshotFolders { scratch: scratch.path().into(), unwatched: Vec::new() };
-        let starts = Arc::new(TaskStarts::new(
+        let tracked_tasks = Arc::new(TrackedTasks::new(
             RunCheckpoints::new(&"run".into(), scratch.path().into(), None),
             Ok(snapshot_folders),
             PathBuf::new(),
@@ -234,14 +234,14 @@ mod tests {
         ));
         let has_a_snapshot = async |id| {
             let (task, thread) = Default::default();
-            starts.take_or_discard(SnapshotJob::Take {
+            tracked_tasks.take_or_discard(SnapshotJob::Take {
                 id,
                 task,
                 thread,
                 folder: folder.clone(),
                 writable: Vec::new(),
             });
-            starts.lock(Some(id)).await.snapshot.is_ok()
+            tracked_tasks.lock(Some(id)).await.snapshot.is_ok()
         };
         assert!(!has_a_snapshot(SnapshotId(0)).await);
         assert!(!has_a_snapshot(SnapshotId(1)).await);
