@@ -27,13 +27,13 @@
 //! 1. Add the row to its table in this file, such as [`VerifySettings`]. The table for `[privacy]` is [`UserRules`].
 //! 2. Use the field. A command reads it from [`Config::load`]. The other rooms cannot see [`Config`], so for a run,
 //!    hand the value over in `launch/wiring.rs`: `Wiring::rules` is for the conversation, `Wiring::services` for the
-//!    session, and `Wiring::examiner` for checks and the judge. Those are called again when the config changes in a
-//!    running TUI or app-server.
+//!    session, and `Wiring::examiner` for checks and the judge. Add a field to the struct that the function builds.
+//!    All three are called again when the config changes in a running TUI or app-server.
 //! 3. If the key can loosen the sandbox of checks, guard it in [`Config::confine_as`] and [`Config::for_trial`].
 //!
 //! A whole new table also needs a field in [`Config`] and a place in [`keys`].
 //!
-//! After either kind, run `UPDATE_SNAPSHOTS=1 cargo test` to write the key into `docs/reference.md`.
+//! After either kind, `UPDATE_SNAPSHOTS=1 cargo test --bins generated_docs` writes the key into `docs/reference.md`.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;

@@ -3,17 +3,21 @@
 //!
 //! To add a gate:
 //!
-//! 1. Give [`Reason`], in `terms/call.rs`, a variant for it, and the explanation that reports will show.
+//! 1. Give [`Reason`], in `terms/call.rs`, a variant for it, and the explanation that reports will show. The
+//!    end-to-end tests read records by their own `Reason`, in `tests/support/records/run.rs`, so add it there too.
 //! 2. If it needs a new fact, add a field to [`Situation`], and fill that in at `Assessor::situation` in
 //!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `offer.needs`,
-//!    such as the estimated size of its input.
+//!    such as the estimated size of its input. The user's words in this turn are `thread.transcript.request()`. Read
+//!    them from that `thread`: for the prompt on the command line, it is the only one that has them.
 //! 3. Add its `if` to [`Situation::gate`]. A gate overrides all that stands below it. So put it below the mandate,
 //!    unless it should overrule the user, and test `self.takeover.is_none()` if the last attempt should still be made
 //!    on Root.
 //! 4. Add a step at the same place to the test in this file, which takes the gates away one by one. To test the way
-//!    from a setting to the gate, add a script to `conversation/tests/limits.rs`.
-//! 5. Raise [`POLICY_VERSION`](super::POLICY_VERSION) if the gate can fit for a user who has changed no setting. Then
-//!    run `UPDATE_SNAPSHOTS=1 cargo test`, which adds the reason to `docs/reference.md`.
+//!    from a setting to the gate, add a script to `conversation/tests/limits.rs`. Its steps are the `Act`s of
+//!    `simulation.rs`, beside it.
+//! 5. Raise [`POLICY_VERSION`](super::POLICY_VERSION) if the gate can fit for a user who has changed no setting.
+//! 6. Add a row to "When Jev does not choose" in `docs/routing.md`, and run
+//!    `UPDATE_SNAPSHOTS=1 cargo test --bins generated_docs`, which adds the reason to `docs/reference.md`.
 
 use super::menu::Menu;
 use crate::terms::{CallKind, Pair, PairSource, Reason};

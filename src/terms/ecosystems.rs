@@ -40,7 +40,7 @@
 //! - `test_files`: a pattern for the paths of tests, and of settings that are only the runner's. Files in the
 //!   [`TEST_FOLDERS`] count already.
 //! - `shared_settings`: the files that hold the runner's settings among others, such as `pyproject.toml`.
-//! - `inline_tests`: the text at which tests begin inside a source file, if the language keeps them there.
+//! - `inline_tests`: the [marks](columns::InlineTests) of tests inside a source file, if the language keeps them there.
 //! - `script_launchers`: the programs that run a manifest's scripts, as `npm` does, so that an edit to one is seen.
 //!
 //! **Telling a tool's files from the user's.** These names match at any depth in every project, whatever its language,
@@ -59,9 +59,12 @@
 //!    command that they should yield.
 //! 2. For a new report format, add a sample of real output to `names_and_counts_are_read_through_colour_and_prefixes`
 //!    in `src/verification/test_report.rs`.
-//! 3. Add a test to `tests/e2e/verification/ecosystems.rs` that gives a small project to
+//! 3. For `test_files`, `shared_settings` or `inline_tests`, add a case to
+//!    `a_change_is_to_the_original_tests_only_where_it_could_weaken_them` in `src/verification/test_files.rs`.
+//! 4. Add a test to `tests/e2e/verification/ecosystems.rs` that gives a small project to
 //!    `tells_a_break_from_an_old_failure`, which runs the real tools. If it needs a further toolchain, mark it
-//!    `#[ignore]` as its neighbours are, and have `.ci/toolchains` install that.
+//!    `#[ignore]` as its neighbours are, and have `.ci/toolchains` install that. No row lands without this
+//!    step, since a row that is wrong can fail sound work.
 //!
 //! Finally, add the language to the list in `docs/verification.md`.
 

@@ -118,11 +118,11 @@ impl TestEdits {
     }
 }
 
-/// The names of the functions in a source that bear an attribute such as Rust's `#[test]` or `#[tokio::test]`.
+/// The names of the functions in a source that are marked as tests, as by Rust's `#[test]` or `#[tokio::test]`.
 fn marked_tests(source: &str) -> BTreeSet<String> {
-    static TEST: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"#\[[\w:]*test(?:\(.*?\))?\]\s*(?:#\[.*?\]\s*)*(?:pub |async )*fn (\w+)"));
-    TEST.captures_iter(source).map(|test| test[1].to_owned()).collect()
+    static TESTS: LazyLock<Vec<Regex>> =
+        LazyLock::new(|| ECOSYSTEMS.iter().filter_map(|tools| Some(pattern(tools.inline_tests?.one_test))).collect());
+    TESTS.iter().flat_map(|one_test| one_test.captures_iter(source)).map(|test| test[1].to_owned()).collect()
 }
 
 fn text(state: &FileState) -> String {
@@ -146,13 +146,14 @@ fn changes_test_settings(before: &str, after: &str) -> bool {
 /// Whether a line of a source file's own tests has gone or changed, or a test has been marked to be ignored.
 fn changes_an_inline_test(path: &Path, before: &str, after: &str) -> bool {
     let is_of = |sources: &[&str]| path.extension().is_some_and(|ending| sources.iter().any(|known| ending == *known));
-    let Some(mark) = ECOSYSTEMS.iter().filter(|tools| is_of(tools.sources)).find_map(|tools| tools.inline_tests) else {
+    let Some(marks) = ECOSYSTEMS.iter().filter(|tools| is_of(tools.sources)).find_map(|tools| tools.inline_tests)
+    else {
         return false;
     };
-    let [before, after] = [before, after].map(|text| text.find(mark).map_or("", |at| &text[at..]));
+    let [before, after] = [before, after].map(|text| text.find(marks.begin_at).map_or("", |at| &text[at..]));
     let mut remaining = after.lines().map(str::trim);
     let keeps_every_line = before.lines().map(str::trim).all(|line| remaining.any(|kept| kept == line));
-    !keeps_every_line || after.matches("#[ignore").count() > before.matches("#[ignore").count()
+    !keeps_every_line || after.matches(marks.skip_mark).count() > before.matches(marks.skip_mark).count()
 }
 
 #[cfg(test)]

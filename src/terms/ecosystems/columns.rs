@@ -23,8 +23,8 @@ pub struct Ecosystem {
     pub test_files: Option<&'static str>,
     /// Files in which the runner's settings stand among others.
     pub shared_settings: &'static [&'static str],
-    /// The text at which the tests begin inside a source file.
-    pub inline_tests: Option<&'static str>,
+    /// How the language writes tests inside a source file, if it does.
+    pub inline_tests: Option<InlineTests>,
     /// The formats in which the language's test runners report.
     pub reports: &'static [ReportFormat],
     /// The package managers. The first whose lock file exists is taken to be in use.
@@ -64,7 +64,7 @@ pub enum Variable {
     /// These options are appended to any that the variable already holds.
     Extended(&'static str, &'static str),
     /// The variable names a folder that the tool has to write. In a sandbox the usual one is read-only, so the variable
-    /// is pointed at a temporary one.
+    /// is pointed at a temporary one. That is empty, so it is no place for packages that were fetched earlier.
     Writable(&'static str),
     /// In a sandbox, the variable is pointed at this folder under the user's home, if it exists, for the tool to read.
     AtHome(&'static str, &'static str),
@@ -104,3 +104,15 @@ pub struct Manager {
 pub const PYTEST: &str = "-m pytest";
 /// A pattern for the paths of Python's test modules.
 pub const PYTHON_TESTS: &str = r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$";
+
+/// The marks of tests that stand in a source file, beside the code.
+#[derive(Clone, Copy)]
+pub struct InlineTests {
+    /// The literal text at which the tests begin. All from there to the end of the file counts as tests, so an edit to
+    /// code that stands below them is taken for a changed test.
+    pub begin_at: &'static str,
+    /// The literal text that turns a test off.
+    pub skip_mark: &'static str,
+    /// A pattern for the start of one test, whose first group is the test's name.
+    pub one_test: &'static str,
+}

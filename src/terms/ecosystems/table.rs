@@ -1,7 +1,7 @@
 //! The rows of the ecosystems table, each of which has been run with the real tools. The [parent module](super)
 //! explains how to add one.
 
-use super::columns::{Ecosystem, Manager, PYTEST, PYTHON_TESTS, Sign, Variable};
+use super::columns::{Ecosystem, InlineTests, Manager, PYTEST, PYTHON_TESTS, Sign, Variable};
 use super::reports;
 
 /// Every ecosystem that we know. If several find tests in one folder, their checks run in this order; of the last
@@ -16,7 +16,11 @@ const RUST: Ecosystem = Ecosystem {
     test_command: "cargo test --no-fail-fast",
     test_files: Some(r"(^|/)(tests?|[^/]+_tests?)\.rs$|\.snap$"),
     shared_settings: &["Cargo.toml"],
-    inline_tests: Some("#[cfg(test)]"),
+    inline_tests: Some(InlineTests {
+        begin_at: "#[cfg(test)]",
+        skip_mark: "#[ignore",
+        one_test: r"#\[[\w:]*test(?:\(.*?\))?\]\s*(?:#\[.*?\]\s*)*(?:pub |async )*fn (\w+)",
+    }),
     reports: &[reports::CARGO],
     managers: &[Manager { fetch_command: Some("cargo fetch"), ..locked_by("Cargo.lock") }],
     output: &["target"],
