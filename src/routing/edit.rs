@@ -15,7 +15,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::transcript::{Transcript, TranscriptEntry};
+use super::entries::TranscriptEntry;
+use super::transcript::Transcript;
 use super::upstream::Unsupported;
 use crate::codex::catalog::Catalog;
 use crate::codex::wire::items::Item;

@@ -4,7 +4,8 @@
 //!
 //! A call meets the rules in this order:
 //!
-//! 1. Its thread's [`Transcript`](transcript::Transcript) takes in the input, and says what has happened so far.
+//! 1. Its thread's [`Transcript`](transcript::Transcript) takes in the input as [`entries`], and says what has
+//!    happened so far. [`request`] picks out what the user has asked for in this turn.
 //! 2. [`pairs`] says which pairs could serve it, given what [`upstream`] has learnt. From those, [`menu`] picks the
 //!    ones that the user's [`Policy`] wants offered.
 //! 3. The [`gates`] may settle the call without Jev, as when the user has given a [`mandate`].
@@ -19,6 +20,7 @@
 pub mod deny;
 pub mod disclosure;
 pub mod edit;
+mod entries;
 pub mod escalation;
 pub mod exchange;
 pub mod gates;
@@ -27,6 +29,7 @@ pub mod menu;
 pub mod obstacle;
 pub mod pairs;
 pub mod policy;
+mod request;
 pub mod state;
 pub mod tool_status;
 pub mod transcript;

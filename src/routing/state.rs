@@ -6,8 +6,9 @@
 use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, DisclosureFilter, Said};
+use super::entries::{TranscriptEntry, is_output, split_tail};
 use super::tool_status::assumed;
-use super::transcript::{Transcript, TranscriptEntry, is_output, split_tail};
+use super::transcript::Transcript;
 use crate::codex::wire::items::Item;
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::{Reason, secrets};

@@ -6,7 +6,8 @@
 //! on a guess at how they will end, and a [`Forecast`] tells afterwards whether the guess was right.
 
 use super::disclosure::Disclosure;
-use super::transcript::{Transcript, TranscriptEntry, is_output, split_tail};
+use super::entries::{TranscriptEntry, is_output, split_tail};
+use super::transcript::Transcript;
 use crate::codex::wire::items::{Item, LoggedOutcome, OutputKey};
 use crate::codex::wire::tools;
 use crate::terms::PATCH_TOOL;

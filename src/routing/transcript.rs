@@ -1,20 +1,19 @@
 //! One thread's history, parsed as far as routing needs to know it.
 
-mod request;
-
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use self::request::{TurnRequest, unanswered};
 use super::disclosure::Said;
+use super::entries::{TranscriptEntry, unanswered};
 use super::exchange::Exchange;
 use super::pairs::CallNeeds;
+use super::request::TurnRequest;
 use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::items::{Item, OutputKey, RawItem};
 use crate::codex::wire::tools::Spawn;
-use crate::terms::protocol::{Content, RoundStatus, ToolStatus};
-use crate::terms::{Effort, Pair, Step, TurnId, secrets};
+use crate::terms::protocol::{RoundStatus, ToolStatus};
+use crate::terms::{Effort, Pair, Step, TurnId};
 
 /// The ratio for estimating tokens. It errs towards too many, since code and English run nearer four bytes a token.
 const BYTES_PER_TOKEN: usize = 3;
@@ -54,16 +53,6 @@ pub struct Transcript {
     measured_bytes: usize,
 }
 
-/// One item of a history, parsed.
-#[derive(Debug)]
-pub(super) struct TranscriptEntry {
-    /// A digest of the item's JSON, by which it is recognised in the next call's input.
-    pub digest: u64,
-    pub item: Item,
-    bytes: usize,
-    holds_secret: OnceLock<bool>,
-}
-
 /// How the commands and the patches of one tool call fared, by Codex's log. One call can have both, since it may be a
 /// script that uses several tools.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,45 +66,6 @@ pub(super) struct LoggedStatuses {
 pub(super) struct Author {
     pub pair: Pair,
     pub status: RoundStatus,
-}
-
-impl TranscriptEntry {
-    fn new(raw: RawItem<'_>) -> Self {
-        Self { digest: raw.digest, item: Item::parse(raw.json), bytes: raw.json.len(), holds_secret: OnceLock::new() }
-    }
-
-    /// Whether a message or a goal looks like it holds a secret, which is worked out only once. No other item needs
-    /// the search: of a correction or a tool, Jev is shown only our own words or a name.
-    pub fn holds_secret(&self) -> bool {
-        *self.holds_secret.get_or_init(|| match &self.item {
-            Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(secrets::holds_secret),
-            Item::Goal(text) | Item::Assistant { text, .. } => secrets::holds_secret(text),
-            _ => false,
-        })
-    }
-
-    fn is_landmark(&self) -> bool {
-        matches!(self.item, Item::EffortUpdate(_) | Item::Compaction | Item::Context { .. })
-            || !self.item.media().is_empty()
-    }
-
-    /// The text, if this is a message of the assistant's that has any.
-    fn message(&self) -> Option<&Arc<str>> {
-        match &self.item {
-            Item::Assistant { text, .. } if !text.is_empty() => Some(text),
-            _ => None,
-        }
-    }
-
-    /// The words of this item, if it is a user's message or a goal.
-    pub fn words(&self) -> Vec<Said> {
-        match &self.item {
-            Item::User { words, .. } => Said::in_message(words),
-            // A goal counts as the assistant's, because the agent can set one too, and nothing tells who did.
-            Item::Goal(text) => vec![Said::Assistant(text.clone())],
-            _ => Vec::new(),
-        }
-    }
 }
 
 impl Transcript {
@@ -399,26 +349,13 @@ impl Transcript {
     }
 }
 
-/// Whether an entry is part of a model's answer. An item of a kind that we do not know is taken to be part of the
-/// answer that it stands in.
-pub(super) fn is_output(entry: &TranscriptEntry) -> bool {
-    entry.item.output_key().is_some() || entry.item == Item::Other
-}
-
-/// Splits off the longest run at the end whose entries all fit.
-pub(super) fn split_tail(
-    entries: &[TranscriptEntry],
-    in_tail: impl Fn(&TranscriptEntry) -> bool,
-) -> (&[TranscriptEntry], &[TranscriptEntry]) {
-    entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
-}
-
 #[cfg(test)]
 pub(crate) mod tests {
     use serde_json::json;
 
     use super::*;
     use crate::codex::wire::items::PLAN_ACCEPTED;
+    use crate::terms::protocol::Content;
 
     pub fn user(text: &str) -> String {
         json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}).to_string()

@@ -19,7 +19,7 @@ const RUST: Ecosystem = Ecosystem {
     inline_tests: Some(InlineTests {
         begin_at: "#[cfg(test)]",
         skip_mark: "#[ignore",
-        one_test: r"#\[[\w:]*test(?:\(.*?\))?\]\s*(?:#\[.*?\]\s*)*(?:pub |async )*fn (\w+)",
+        one_test: r"#\[[\w:]*test(?:\(.*?\))?\]\s*(?:#\[.*?\]\s*)*(?:\w+ )*?fn (\w+)",
     }),
     reports: &[reports::CARGO],
     managers: &[Manager { fetch_command: Some("cargo fetch"), ..locked_by("Cargo.lock") }],

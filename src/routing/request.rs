@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::TranscriptEntry;
+use super::disclosure::Said;
+use super::entries::{TranscriptEntry, unanswered};
 use crate::codex::wire::items::{self, Item, PLAN_ACCEPTED};
-use crate::routing::disclosure::Said;
 use crate::terms::TurnId;
 
 /// The request of one turn. It is kept apart from the history, since a compaction can take it out of that.
@@ -69,11 +69,6 @@ impl TurnRequest {
         });
         Some(Said::Assistant(implied?.into()))
     }
-}
-
-/// The entries after the last output of a model, and after the last compaction.
-pub(super) fn unanswered(history: &[TranscriptEntry]) -> &[TranscriptEntry] {
-    super::split_tail(history, |entry| entry.item.output_key().is_none() && entry.item != Item::Compaction).1
 }
 
 /// The user's messages and the goals among the [`unanswered`] entries.
