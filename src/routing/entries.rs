@@ -72,6 +72,12 @@ pub(super) fn split_tail(
     entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
 }
 
+/// Splits after the last item that a model is known to have written. The second part is what has come since, such as
+/// the tools' results and the user's messages.
+pub(super) fn split_after_output(entries: &[TranscriptEntry]) -> (&[TranscriptEntry], &[TranscriptEntry]) {
+    split_tail(entries, |entry| entry.item.output_key().is_none())
+}
+
 /// The entries after the last output of a model, and after the last compaction.
 pub(super) fn unanswered(history: &[TranscriptEntry]) -> &[TranscriptEntry] {
     split_tail(history, |entry| entry.item.output_key().is_none() && entry.item != Item::Compaction).1

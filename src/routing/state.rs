@@ -6,7 +6,7 @@
 use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, DisclosureFilter, Said};
-use super::entries::{TranscriptEntry, is_output, split_tail};
+use super::entries::{TranscriptEntry, is_output, split_after_output, split_tail};
 use super::tool_status::assumed;
 use super::transcript::Transcript;
 use crate::codex::wire::items::Item;
@@ -50,7 +50,7 @@ impl Transcript {
         } else if texts.any(secrets::holds_secret) {
             return Err(Reason::PrivacyRefusal);
         }
-        let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
+        let (answered, unanswered) = split_after_output(&self.entries);
         let corrections = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_)));
         request.extend(corrections.flat_map(|entry| self.spoken(entry, &filter)));
         let (rounds, is_whole) = self.rounds(answered, unanswered, options.pending, &filter);
@@ -99,7 +99,7 @@ impl Transcript {
 
         while size <= STATE_BUDGET {
             let (rest, output) = split_tail(earlier, is_output);
-            let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
+            let (rest, input) = split_after_output(rest);
             let is_own =
                 |entry: &TranscriptEntry| entry.item.output_key().is_some_and(|key| self.authors.contains_key(&key));
             // A sub-agent's history may begin with a copy of its parent's, which is not shown.

@@ -6,7 +6,7 @@
 //! on a guess at how they will end, and a [`Forecast`] tells afterwards whether the guess was right.
 
 use super::disclosure::Disclosure;
-use super::entries::{TranscriptEntry, is_output, split_tail};
+use super::entries::{TranscriptEntry, is_output, split_after_output, split_tail};
 use super::transcript::Transcript;
 use crate::codex::wire::items::{Item, LoggedOutcome, OutputKey};
 use crate::codex::wire::tools;
@@ -33,7 +33,7 @@ impl Transcript {
     /// Whether a forecast has come true: nothing has come since but the tools' results, each with the status that was
     /// assumed, and the disclosure is the same.
     pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
-        let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
+        let (answered, results) = split_after_output(&self.entries);
         let (_, output) = split_tail(answered, is_output);
         let as_assumed = |entry: &TranscriptEntry| match &entry.item {
             Item::ToolCall { key, names, .. } => names

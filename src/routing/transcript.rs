@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::disclosure::Said;
-use super::entries::{TranscriptEntry, unanswered};
+use super::entries::{TranscriptEntry, split_after_output, unanswered};
 use super::exchange::Exchange;
 use super::pairs::CallNeeds;
 use super::request::TurnRequest;
@@ -327,11 +327,11 @@ impl Transcript {
 
     /// How many tool calls of the last answer have a result, matched by id.
     pub fn answered_tool_calls(&self) -> usize {
-        let since = self.items().rev().take_while(|item| item.output_key().is_none());
-        let since: Vec<&Item> = since.collect();
-        let is_answered =
-            |call: &OutputKey| since.iter().any(|item| matches!(item, Item::ToolOutput { key, .. } if key == call));
-        let last_answer = self.items().rev().skip(since.len()).take_while(|item| item.output_key().is_some());
+        let (answered, since) = split_after_output(&self.entries);
+        let is_answered = |call: &OutputKey| {
+            since.iter().any(|entry| matches!(&entry.item, Item::ToolOutput { key, .. } if key == call))
+        };
+        let last_answer = answered.iter().rev().map(|entry| &entry.item).take_while(|item| item.output_key().is_some());
         last_answer.filter(|item| matches!(item, Item::ToolCall { key, .. } if is_answered(key))).count()
     }
 
