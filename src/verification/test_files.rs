@@ -208,4 +208,12 @@ mod tests {
         assert!(edits.adds_marked_test("tests::fresh"));
         assert!(!edits.adds_marked_test("tests::parse"));
     }
+
+    #[test]
+    fn a_marked_test_is_found_whatever_qualifies_its_function() {
+        for qualifiers in ["", "pub ", "pub async ", "const "] {
+            let found = marked_tests(&format!("#[test]\n{qualifiers}fn one() {{}}\nfn helper() {{}}"));
+            assert_eq!(found, BTreeSet::from(["one".to_owned()]), "{qualifiers}");
+        }
+    }
 }
