@@ -242,6 +242,7 @@ impl HttpCall {
         // The stream has ended. That is a failure only if the response had not completed.
         let step = self.call.fail(&UpstreamError::LOST);
         if step == ProxyStep::Forward {
+            // Sending fails only if Codex has hung up, and then nobody is left to read the rest.
             let _ = downstream.send(splitter.rest()).await;
         }
         step

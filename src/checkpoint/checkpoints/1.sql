@@ -8,7 +8,7 @@ CREATE TABLE uses (
     checkpoint TEXT NOT NULL REFERENCES checkpoints ON DELETE CASCADE, position INTEGER NOT NULL, content INTEGER NOT NULL,
     PRIMARY KEY (checkpoint, position)) WITHOUT ROWID;
 -- When each task was at work, and where. One that has no end, and whose run is gone, was killed.
--- The thread is named until it owes no verdict.
+-- `thread` is set while the task's work has yet to be verified. Version 2 keeps that in `backlog` instead.
 CREATE TABLE work (
     task TEXT NOT NULL, root TEXT NOT NULL, began_us INTEGER NOT NULL, ended_us INTEGER, used_tools INTEGER NOT NULL,
     lacks_checkpoint INTEGER NOT NULL, thread TEXT,
