@@ -1,6 +1,8 @@
 //! Work that fails its checks or the judge is sent back, and then taken over. Other tests script their attempts with
 //! this file's helpers.
 
+use std::collections::BTreeSet;
+
 use crate::support::jev::choose;
 use crate::support::openai::{Reply, Seen, judgement, run, say};
 use crate::support::records::{CallStep, Outcome, Takeover, Unverified};
@@ -200,12 +202,14 @@ fn a_projects_checks_count_only_if_it_is_trusted_and_only_as_they_were_at_the_st
 #[test]
 fn the_judge_starts_none_of_the_users_servers_whatever_their_names() {
     let mut world = World::new();
-    let starts = world.path("starts");
+    let starts = world.path("starts").display().to_string();
     let server =
-        |name| format!("mcp_servers.'{name}' = {{ command = 'sh', args = ['-c', 'echo >>{}'] }}", starts.display());
+        |name| format!("mcp_servers.'{name}' = {{ command = 'sh', args = ['-c', 'echo {name} $PPID >>{starts}'] }}");
     world.configure_codex(&["a", "b.c", "d.e"].map(server).join("\n"));
     world.openai.script(attempts(&["42"]));
     world.run(&["--require-pass", "--verify", CHECK, "exec", "write"]).succeeded();
     assert_eq!(world.openai.calls(Seen::is_judge).len(), 1);
-    assert_eq!(world.read("starts").len(), 3, "the agent's own Codex starts each once");
+    // Codex may restart a server that has exited, so each server counts once for each Codex process that started it.
+    let started: BTreeSet<String> = world.read("starts").lines().map(Into::into).collect();
+    assert_eq!(started.len(), 3, "only the agent's own Codex starts each: {started:?}");
 }
